@@ -1,0 +1,17 @@
+from tagscan.flow.fingerprints import kernel_key
+from tagscan.flow.resources import KERNELS
+from tagscan.flow.wiring import Flow
+from tagscan.study.library import STUDY_NAME
+
+flow = Flow(workflow)
+
+# One environment serves all rules, and Snakemake itself runs in it.
+ENVIRONMENT = "../environment.yml"
+
+
+wildcard_constraints:
+    study=STUDY_NAME,
+    sample="[0-9a-f]{16}",
+    point="[^/]+",
+    tagger="[^/.]+",
+    role="A|C|validation|test",

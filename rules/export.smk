@@ -1,0 +1,52 @@
+jets = flow.stage("export_jets")
+onnx = flow.stage("export_onnx")
+
+
+rule export_jets:
+    """Write one sample's jets, tracks and scores as ROOT or HDF5."""
+    input:
+        shards=jets.needs("shards", "results/_samples/{sample}/{shard}.root"),
+        pool=jets.needs("pool", "results/_samples/{sample}/pileup_{part}.root"),
+        models=jets.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
+        kernels=ancient(f".snakemake/tagscan/kernels/{kernel_key()}/ready"),
+        out_of_date=jets.out_of_date,
+    output:
+        jets="results/{study}/exports/{point}/{role}.{suffix}",
+    log:
+        "results/{study}/logs/{point}/export_{role}_{suffix}.log",
+    wildcard_constraints:
+        suffix="root|h5",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=jets.mem_mb,
+        runtime=jets.runtime,
+    params:
+        task=jets.task,
+    script:
+        "../scripts/export_jets.py"
+
+
+rule export_onnx:
+    """Write one nominal model as ONNX."""
+    input:
+        models=onnx.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
+        out_of_date=onnx.out_of_date,
+    output:
+        onnx="results/{study}/exports/{tagger}.{training}.onnx",
+    log:
+        "results/{study}/logs/export_{tagger}_{training}.log",
+    wildcard_constraints:
+        training="[^/.]+",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=onnx.mem_mb,
+        runtime=onnx.runtime,
+    params:
+        task=onnx.task,
+    script:
+        "../scripts/export_onnx.py"

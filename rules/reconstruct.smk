@@ -1,0 +1,44 @@
+reconstruct = flow.stage("reconstruct_jets")
+
+
+rule compile_kernels:
+    """Compile once: jobs that race to write numba's cache can crash."""
+    output:
+        ".snakemake/tagscan/kernels/{key}/ready",
+    log:
+        ".snakemake/tagscan/kernels/{key}/compile.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=KERNELS.mem_mb(1),
+        runtime=KERNELS.minutes(1),
+    script:
+        "../scripts/compile_kernels.py"
+
+
+rule reconstruct_jets:
+    """Pass a block of shards through one point's detector and reconstruction."""
+    input:
+        shards=reconstruct.needs("shards", "results/_samples/{sample}/{shard}.root"),
+        pool=reconstruct.needs("pool", "results/_samples/{sample}/pileup_{part}.root"),
+        kernels=ancient(f".snakemake/tagscan/kernels/{kernel_key()}/ready"),
+        out_of_date=reconstruct.out_of_date,
+    output:
+        candidates="results/{study}/points/{point}/candidates/{part}.root",
+    log:
+        "results/{study}/logs/{point}/reconstruct_{part}.log",
+    wildcard_constraints:
+        part=r"(A|C|validation|test)_((b|c|light|mixed)_)?\d+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=reconstruct.mem_mb,
+        runtime=reconstruct.runtime,
+    params:
+        task=reconstruct.task,
+    script:
+        "../scripts/reconstruct_jets.py"

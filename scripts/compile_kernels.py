@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from tagscan.flow.job import logged, use_kernels
+
+with logged(snakemake):
+    use_kernels(snakemake.output[0])
+    from tagscan.reconstruct.pipeline import compile_kernels
+
+    compile_kernels()
+    Path(snakemake.output[0]).touch()

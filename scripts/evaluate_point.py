@@ -1,0 +1,10 @@
+from tagscan.evaluate.settings import EvaluateOrder
+from tagscan.flow.job import running
+
+with running(snakemake, EvaluateOrder) as job:
+    from tagscan.evaluate.point import evaluate_point
+    from tagscan.evaluate.records import write_metrics
+
+    evaluation = evaluate_point(job.order, **job.input)
+    evaluation.save(job.output["evaluation"])
+    write_metrics([evaluation], job.output["metrics"])

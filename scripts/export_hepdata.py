@@ -1,0 +1,9 @@
+from tagscan.flow.job import running
+from tagscan.report.settings import ReportOrder
+
+with running(snakemake, ReportOrder) as job:
+    from tagscan.report.hepdata import write_submission
+    from tagscan.report.findings import Findings
+
+    findings = Findings.load(job.order, job.input["evaluations"])
+    write_submission(findings, job.output["submission"])

@@ -1,0 +1,8 @@
+from tagscan.flow.job import running, use_kernels
+from tagscan.reconstruct.settings import ReconstructOrder
+
+with running(snakemake, ReconstructOrder) as job:
+    use_kernels(snakemake.input.kernels)
+    from tagscan.reconstruct.pipeline import reconstruct_shards
+
+    reconstruct_shards(job.order, job.input["shards"], job.input["pool"], job.output["candidates"])

@@ -1,0 +1,1 @@
+"""Truth to measured tracks: smearing, efficiency and pile-up."""

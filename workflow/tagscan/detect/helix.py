@@ -1,0 +1,55 @@
+"""Helices in a solenoid along z, by their perigee to a reference point.
+
+A track is at (-d0 sin phi, d0 cos phi, z0) there, in mm, and heads along phi and cot theta.
+Its curvature, d phi / d s in 1/mm, is negative for a positive charge.
+"""
+
+import math
+
+from tagscan.detect.kernel import kernel
+
+D0, Z0, PHI, COT, Q_OVER_PT = range(5)
+WIDTH = 5
+"""In a row of measured tracks, the five parameters are followed by their widths ..."""
+LEPTON, ORIGIN, TRACK_SIZE = 10, 11, 12
+"""... then by 11 or 13 for an identified lepton, and by the true origin, for diagnosis."""
+
+CURVATURE_PER_TESLA = -0.299792458e-3  # GeV/mm
+
+
+@kernel
+def wrapped(phi: float) -> float:
+    return phi - 2 * math.pi * math.floor(phi / (2 * math.pi) + 0.5)
+
+
+@kernel
+def turn_towards(
+    d0: float, cos_phi: float, sin_phi: float, curvature: float, x: float, y: float
+) -> tuple[float, float, float, float, float]:
+    """Follow a helix to where it is nearest to (x, y).
+
+    Returns d0 there, the transverse path to it, the cosine and sine of the angle turned, and the
+    distance from (x, y) to the helix's axis in units of its radius.
+    """
+    ahead = x * cos_phi + y * sin_phi
+    aside = y * cos_phi - x * sin_phi - d0
+    cos_turn, sin_turn = 1 - curvature * aside, curvature * ahead
+    rho = math.sqrt(cos_turn**2 + sin_turn**2)
+    new_d0 = (curvature * (ahead**2 + aside**2) - 2 * aside) / (1 + rho)
+    if abs(sin_turn) < 0.01 * cos_turn:
+        tangent = sin_turn / cos_turn
+        path = ahead / cos_turn * (1 - tangent**2 / 3 + tangent**4 / 5)
+    else:
+        path = math.atan2(sin_turn, cos_turn) / curvature
+    return new_d0, path, cos_turn / rho, sin_turn / rho, rho
+
+
+@kernel
+def perigee(
+    x: float, y: float, z: float, phi: float, cot: float, curvature: float
+) -> tuple[float, float, float]:
+    """d0, z0 and phi, to the origin, of a particle that starts at (x, y, z)."""
+    if x == 0 and y == 0:
+        return 0.0, z, phi
+    d0, path, _, _, _ = turn_towards(0.0, math.cos(phi), math.sin(phi), curvature, -x, -y)
+    return d0, z + path * cot, phi + path * curvature

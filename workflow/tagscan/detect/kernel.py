@@ -1,0 +1,15 @@
+"""The decorator of every compiled function of detection and reconstruction."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Cached only in a folder that the workflow keeps for this very state of the source."""
+    cache = "tagscan" in os.environ.get("NUMBA_CACHE_DIR", "")
+    return cast(Function, numba.njit(function, cache=cache, error_model="numpy"))

@@ -1,0 +1,240 @@
+"""One particle's fate in the tracker: material, efficiency, smearing, fakes and lepton flags."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tagscan.arrays import Array, Table
+from tagscan.detect.deviates import Key, child, exponential, normals, uniform
+from tagscan.detect.helix import (
+    COT,
+    CURVATURE_PER_TESLA,
+    D0,
+    LEPTON,
+    ORIGIN,
+    PHI,
+    Q_OVER_PT,
+    WIDTH,
+    Z0,
+    perigee,
+    wrapped,
+)
+from tagscan.detect.kernel import kernel
+from tagscan.detect.settings import Dependence, Detector, Resolution
+from tagscan.generate.origins import Origin
+
+MAX_TRACKS_PER_PARTICLE = 16
+_MAX_SECONDARIES = MAX_TRACKS_PER_PARTICLE // 2
+_SECONDARY_KICK = 0.3  # GeV, in each direction across the parent
+_FAKE_SPREAD = 0.02  # in phi and eta, around the real track
+_EFFICIENCY = 5  # its place in the table, after the five widths
+_MATERIAL, _FAKE = int(Origin.MATERIAL), int(Origin.FAKE)
+
+# What each of a particle's deviates is for.
+_FOUND, _IMPACT, _ANGLES, _MOMENTUM, _TAIL, _LEPTON, _FAKED, _GHOST, _DEPTH, _SHOWER = range(10)
+
+
+class Tracker(NamedTuple):
+    """A detector's settings in the form that kernels take."""
+
+    bend: float  # curvature per q/pT
+    pt_edges: Array
+    eta_edges: Array
+    table: Array  # [eta bin, pT bin, five widths and the efficiency]
+    scattering: Array
+    mismodel: float
+    tail_fraction: float
+    tail_scale: float
+    max_eta: float
+    max_radius: float
+    fakes: Array  # rate, d0, z0
+    layers: Array  # [layer, (radius, radiation lengths, interaction lengths)]
+    leptons: Array  # least pT; then efficiency and fake rate, for electrons and for muons
+
+
+class Particle(NamedTuple):
+    pt: float
+    eta: float
+    phi: float
+    x: float
+    y: float
+    z: float
+    charge: float
+    pdg: float
+    origin: float
+
+
+def particle_rows(particles: Table) -> Array:
+    """One row a particle: the fields of `Particle`, then its index in its event."""
+    return np.stack([particles[name] for name in (*Particle._fields, "index")], axis=1, dtype="f4")
+
+
+def tracker_of(detector: Detector) -> Tracker:
+    widths: list[Dependence] = [getattr(detector.resolution, n) for n in Resolution.model_fields]
+    curves = [*widths, detector.efficiency]
+    pt, eta = (np.unique(np.concatenate([getattr(c, n) for c in curves])) for n in ("pt", "eta"))
+
+    def on_common_bins(curve: Dependence) -> Array:
+        row, column = (
+            np.maximum(np.searchsorted(own, common, side="right") - 1, 0)
+            for own, common in ((curve.eta, eta), (curve.pt, pt))
+        )
+        return np.array(curve.table, float)[row[:, None], column]
+
+    scales = [detector.resolution_scale] * len(widths) + [detector.efficiency_scale]
+    electron, muon, fakes = detector.leptons.electron, detector.leptons.muon, detector.fakes
+    layers = [(m.radius, m.radiation_lengths, m.interaction_lengths) for m in detector.material]
+    lepton_rates = (electron.efficiency, electron.fake_rate, muon.efficiency, muon.fake_rate)
+    return Tracker(
+        bend=CURVATURE_PER_TESLA * detector.field,
+        pt_edges=pt.astype(float),
+        eta_edges=eta.astype(float),
+        table=np.stack([on_common_bins(curve) for curve in curves], axis=2) * scales,
+        scattering=np.array([w.scattering for w in widths], float) * detector.resolution_scale,
+        mismodel=float(detector.mismodel_scale),
+        tail_fraction=float(detector.tails.fraction),
+        tail_scale=float(detector.tails.scale),
+        max_eta=float(detector.max_eta or np.inf),
+        max_radius=float(detector.max_radius or np.inf),
+        fakes=np.array([fakes.rate, fakes.d0, fakes.z0], float),
+        layers=np.array(layers, float).reshape(-1, 3),
+        leptons=np.array([detector.leptons.min_pt, *lepton_rates], float),
+    )
+
+
+@kernel
+def _bin(edges: Array, value: float) -> int:
+    found = 0
+    while found + 1 < len(edges) and edges[found + 1] <= value:
+        found += 1
+    return found
+
+
+@kernel
+def _set_widths(tracker: Tracker, pt: float, cot: float, tracks: Array, n: int) -> float:
+    """Fill in the widths at this pT and polar angle, and return the efficiency there.
+
+    Scattering goes as 1 / (pT sqrt(sin theta)) across the beam, with a further 1 / sin theta along.
+    """
+    row = _bin(tracker.eta_edges, abs(math.asinh(cot))) if len(tracker.eta_edges) > 1 else 0
+    column = _bin(tracker.pt_edges, pt)
+    cosecant = math.sqrt(1 + cot**2)
+    for k in range(5):
+        width = tracker.table[row, column, k]
+        if tracker.scattering[k]:
+            path = cosecant**3 if k == Z0 or k == COT else cosecant  # noqa: SIM109
+            width = math.sqrt(width**2 + (tracker.scattering[k] / pt) ** 2 * path)
+        tracks[n, WIDTH + k] = width
+    return float(tracker.table[row, column, _EFFICIENCY])
+
+
+@kernel
+def _measure(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
+    """Append the track, if it is found."""
+    if abs(p.eta) > tracker.max_eta or p.x**2 + p.y**2 > tracker.max_radius**2:
+        return n
+    cot, q_over_pt = math.sinh(p.eta), p.charge / p.pt
+    if uniform(key, _FOUND) >= _set_widths(tracker, p.pt, cot, tracks, n):
+        return n
+    d0, z0, phi = perigee(p.x, p.y, p.z, p.phi, cot, tracker.bend * q_over_pt)
+    scale = tracker.mismodel
+    tail = tracker.tail_scale if uniform(key, _TAIL) < tracker.tail_fraction else 1.0
+    (a, b), (c, d), (e, _) = normals(key, _IMPACT), normals(key, _ANGLES), normals(key, _MOMENTUM)
+    tracks[n, D0] = d0 + a * scale * tail * tracks[n, WIDTH + D0]
+    tracks[n, Z0] = z0 + b * scale * tail * tracks[n, WIDTH + Z0]
+    tracks[n, PHI] = wrapped(phi + c * scale * tracks[n, WIDTH + PHI])
+    tracks[n, COT] = cot + d * scale * tracks[n, WIDTH + COT]
+    tracks[n, Q_OVER_PT] = q_over_pt + e * scale * tracks[n, WIDTH + Q_OVER_PT]
+    # Reconstruction knows the widths only as a function of what it measured.
+    measured_pt = 1 / abs(tracks[n, Q_OVER_PT])
+    _set_widths(tracker, measured_pt, tracks[n, COT], tracks, n)
+    identified = measured_pt > tracker.leptons[0]
+    tracks[n, LEPTON] = _lepton(tracker.leptons, abs(p.pdg), key) if identified else 0
+    tracks[n, ORIGIN] = p.origin
+    return n + 1
+
+
+@kernel
+def _lepton(rates: Array, pdg: float, key: Key) -> int:
+    chance = uniform(key, _LEPTON)
+    if pdg == 11:
+        return 11 if chance < rates[1] else 0
+    if pdg == 13:
+        return 13 if chance < rates[3] else 0
+    return 11 if chance < rates[2] else 13 if chance < rates[2] + rates[4] else 0
+
+
+@kernel
+def _track_and_fake(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
+    n = _measure(tracker, p, key, tracks, n)
+    if uniform(key, _FAKED) >= tracker.fakes[0]:
+        return n
+    key = child(key, _GHOST)
+    (d_phi, d_eta), (d0, dz), (stretch, sign) = normals(key, 20), normals(key, 21), normals(key, 22)
+    phi, d0 = p.phi + _FAKE_SPREAD * d_phi, d0 * tracker.fakes[1]
+    fake = Particle(
+        p.pt * math.exp(stretch / 2),
+        p.eta + _FAKE_SPREAD * d_eta,
+        phi,
+        p.x - d0 * math.sin(phi),
+        p.y + d0 * math.cos(phi),
+        p.z + dz * tracker.fakes[2],
+        math.copysign(1.0, sign),
+        0.0,
+        float(_FAKE),
+    )
+    return _measure(tracker, fake, key, tracks, n)
+
+
+@kernel
+def _interaction_radius(tracker: Tracker, p: Particle, key: Key) -> float:
+    """The layer in which a photon converts or a hadron interacts, or 0."""
+    if not len(tracker.layers) or abs(p.pdg) == 11 or abs(p.pdg) == 13:
+        return 0.0
+    depth = exponential(key, _DEPTH) / math.cosh(p.eta)
+    for layer in range(len(tracker.layers)):
+        radius = float(tracker.layers[layer, 0])
+        if radius**2 > p.x**2 + p.y**2:
+            depth -= 7 / 9 * tracker.layers[layer, 1] if p.pdg == 22 else tracker.layers[layer, 2]
+            if depth < 0:
+                return radius
+    return 0.0
+
+
+@kernel
+def respond(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
+    """Append whatever tracks this particle gives, and return the new count."""
+    radius = _interaction_radius(tracker, p, key)
+    if not radius:
+        return _track_and_fake(tracker, p, key, tracks, n) if p.charge else n
+
+    # The way to the layer is short against any radius of curvature: a chord will do.
+    along = p.x * math.cos(p.phi) + p.y * math.sin(p.phi)
+    path = math.sqrt(along**2 + radius**2 - p.x**2 - p.y**2) - along
+    turn = path * tracker.bend * p.charge / p.pt
+    x, y = p.x + path * math.cos(p.phi + turn / 2), p.y + path * math.sin(p.phi + turn / 2)
+    z = p.z + path * math.sinh(p.eta)
+
+    key = child(key, _SHOWER)
+    converts = p.pdg == 22
+    # A conversion gives two leptons. A hadron gives 2 + Poisson(2) pions, a third of them neutral.
+    count, arrival = 2, exponential(key, 0)
+    while not converts and arrival < 2 and count < _MAX_SECONDARIES:
+        count += 1
+        arrival += exponential(key, count)
+    total = 0.0
+    for i in range(count):
+        total += exponential(child(key, 100 + i), 30)
+    for i in range(count):
+        own = child(key, 100 + i)
+        pt = p.pt * exponential(own, 30) / total
+        charge = 1.0 - 2 * i if converts else math.floor(3 * uniform(own, 31)) - 1.0
+        across, upward = normals(own, 32)
+        kick = 0.0 if converts else min(_SECONDARY_KICK / pt, 1.0)
+        eta, phi = p.eta + kick * upward, p.phi + turn + kick * across
+        pdg = 11.0 if converts else 211.0
+        if charge:
+            secondary = Particle(pt, eta, phi, x, y, z, charge, pdg, float(_MATERIAL))
+            n = _track_and_fake(tracker, secondary, own, tracks, n)
+    return n

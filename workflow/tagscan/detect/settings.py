@@ -1,0 +1,189 @@
+"""A parametric tracker. Lengths are in mm, momenta in GeV, angles in rad, the field in T.
+
+The defaults are the b-tagging paper's detector.
+"""
+
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from tagscan.fields import KeyFault, Number, Positive, Probability, Settings, Several
+
+MAX_PILEUP = 1000
+_Length = Annotated[Number, Field(ge=0, le=1000)]
+_Scale = Annotated[Number, Field(ge=0.01, le=100)]
+_NonNegative = Annotated[Number, Field(ge=0)]
+
+
+class Dependence(Settings):
+    """A number, a `constant` with a multiple-`scattering` term, or a table in pT and |eta|.
+
+    A table's `pt` and `eta` are its bins' lower edges; `values` has one row for each of `eta`.
+    """
+
+    constant: Positive | None = None
+    scattering: _NonNegative = 0
+    pt: Several[_NonNegative] = (0,)
+    eta: Several[_NonNegative] = (0,)
+    values: tuple[tuple[_NonNegative, ...], ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthands(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given if isinstance(given, Dependence) else {"constant": given}
+        values = given.get("values")
+        if isinstance(values, list) and values and not isinstance(values[0], list):
+            by_eta = given.get("eta") and not given.get("pt")
+            return given | {"values": [[value] for value in values] if by_eta else [values]}
+        return given
+
+    @model_validator(mode="after")
+    def _formula_or_table(self) -> Self:
+        if self.values and (self.constant or self.scattering):
+            raise ValueError("give a formula or a table, not both: set the other's keys to null")
+        if not self.values and not self.constant:
+            raise ValueError("needs a `constant`, or a table of `values`")
+        for key, edges in (("pt", self.pt), ("eta", self.eta)):
+            if not edges or any(low >= high for low, high in pairwise(edges)):
+                raise KeyFault(key, "the bins' lower edges must rise")
+        if [len(row) for row in self.table] != [len(self.pt)] * len(self.eta):
+            raise KeyFault(
+                "values", f"needs {len(self.eta)} row(s), for eta, of {len(self.pt)}, for pt"
+            )
+        return self
+
+    @property
+    def table(self) -> tuple[tuple[float, ...], ...]:
+        return self.values or ((self.constant or 0.0,),)
+
+    @property
+    def largest(self) -> float:
+        return max(map(max, self.table))
+
+
+class Resolution(Settings):
+    d0: Dependence = Dependence(constant=0.010)
+    z0: Dependence = Dependence(constant=0.100)
+    phi: Dependence = Dependence(constant=1e-4)
+    cot_theta: Dependence = Dependence(constant=1e-3)
+    inverse_pt: Dependence = Dependence(constant=1e-3)
+
+    @model_validator(mode="after")
+    def _plausible(self) -> Self:
+        limits = {"d0": 2, "z0": 20, "phi": 0.05, "cot_theta": 0.2, "inverse_pt": 0.5}
+        for key, limit in limits.items():
+            width: Dependence = getattr(self, key)
+            if min(map(min, width.table)) <= 0:
+                raise KeyFault(key, "a width must be above 0")
+            if max(width.largest, width.scattering) > limit:
+                raise KeyFault(key, f"the limit is {limit}; the units are mm, rad and GeV")
+        return self
+
+
+class Tails(Settings):
+    """A share of tracks whose impact parameters are smeared more than reconstruction knows."""
+
+    fraction: Probability = 0
+    scale: Annotated[Number, Field(ge=1, le=100)] = 3
+
+
+class Fakes(Settings):
+    """Wrong hit combinations, which arise beside real tracks."""
+
+    rate: Probability = 0
+    d0: _Length = 0.5
+    z0: _Length = 1
+
+
+class Layer(Settings):
+    radius: Annotated[_Length, Field(gt=0)]
+    radiation_lengths: Probability
+    interaction_lengths: Probability
+
+
+class LeptonId(Settings):
+    efficiency: Probability
+    fake_rate: Probability
+
+
+class Leptons(Settings):
+    min_pt: Positive = 3
+    electron: LeptonId = LeptonId(efficiency=0.7, fake_rate=0.005)
+    muon: LeptonId = LeptonId(efficiency=0.95, fake_rate=0.005)
+
+
+class PrimaryVertex(Settings):
+    """Fitted from the tracks, or else smeared by `xy` and `z`."""
+
+    fitted: bool = False
+    xy: Annotated[Number, Field(ge=0, le=2)] = 0.050
+    z: Annotated[Number, Field(ge=0, le=10)] = 0.100
+    scale: _Scale = 1
+
+    @model_validator(mode="after")
+    def _scale_applies(self) -> Self:
+        if self.fitted and self.scale != 1:
+            raise KeyFault("scale", "a fitted vertex has no widths to scale")
+        return self
+
+
+class BeamSpot(Settings):
+    xy: Annotated[Number, Field(ge=0, le=2)] = 0
+    z: _Length = 56
+
+
+class Pileup(Settings):
+    """A `luminosity` for each crossing, per mb, or a `mean` number of inelastic collisions."""
+
+    luminosity: Annotated[Number, Field(ge=0, le=MAX_PILEUP / 100)] = 0
+    mean: Annotated[Number, Field(ge=0, le=MAX_PILEUP)] = 0
+
+    @model_validator(mode="after")
+    def _one_of(self) -> Self:
+        if self.luminosity and self.mean:
+            raise ValueError("give a luminosity or a mean, not both: set the other to 0")
+        return self
+
+    @property
+    def present(self) -> bool:
+        return bool(self.luminosity or self.mean)
+
+
+class JetResolution(Settings):
+    axis: Annotated[Number, Field(ge=0, le=0.2)] = 0
+    pt: Probability = 0
+
+
+class Detector(Settings):
+    field: Annotated[Number, Field(ge=0.01, le=20)] = 2
+    max_eta: Positive | None = None
+    max_radius: Positive | None = None
+    resolution: Resolution = Resolution()
+    resolution_scale: _Scale = 1
+    mismodel_scale: _Scale = 1
+    tails: Tails = Tails()
+    efficiency: Dependence = Dependence(constant=1)
+    efficiency_scale: Annotated[Number, Field(gt=0, le=1)] = 1
+    fakes: Fakes = Fakes()
+    material: Annotated[Several[Layer], Field(max_length=20)] = ()
+    leptons: Leptons = Leptons()
+    primary_vertex: PrimaryVertex = PrimaryVertex()
+    beam_spot: BeamSpot = BeamSpot()
+    pileup: Pileup = Pileup()
+    jet_resolution: JetResolution = JetResolution()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.efficiency.largest > 1 or self.efficiency.scattering:
+            raise KeyFault("efficiency", "must be a fraction up to 1, or a table of them")
+        if any(inner.radius >= outer.radius for inner, outer in pairwise(self.material)):
+            raise KeyFault("material", "list the layers from the beam outwards")
+        return self
+
+    def worst_width(self, parameter: str, pt: float) -> float:
+        """The widest smearing that a central track of this pT can get, tails aside."""
+        width: Dependence = getattr(self.resolution, parameter)
+        scale = self.resolution_scale * self.mismodel_scale
+        return float(scale * (width.largest**2 + (width.scattering / pt) ** 2) ** 0.5)

@@ -1,0 +1,1 @@
+"""Scores to metrics and paired comparisons, with their intervals."""

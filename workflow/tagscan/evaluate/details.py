@@ -1,0 +1,53 @@
+"""Behind the headline numbers: efficiencies in bins of pT and eta, and why jets are mistagged."""
+
+import numpy as np
+
+from tagscan.arrays import Array, Table
+from tagscan.evaluate.estimates import rejection
+from tagscan.evaluate.performance import JetClass
+from tagscan.evaluate.settings import Evaluation
+from tagscan.generate.origins import Origin
+
+CAUSES = {
+    "real heavy flavour": (Origin.BOTTOM, Origin.CHARM),
+    "V0 or other decay": (Origin.STRANGE, Origin.TAU),
+    "pile-up": (Origin.PILEUP,),
+    "material or fake": (Origin.MATERIAL, Origin.FAKE),
+    "resolution": (Origin.PROMPT,),
+}
+
+
+def mistag_causes(scores: Array, cut: float, jets: JetClass, cause: Array) -> Array:
+    """The mistag rate that each of CAUSES accounts for."""
+    passed = scores[jets.rows] >= cut
+    rate = np.bincount(cause[jets.rows][passed], jets.weights[passed], len(Origin)) / jets.total[0]
+    return np.array([rate[list(origins)].sum() for origins in CAUSES.values()])
+
+
+class KinematicBins:
+    """One class's jets by pT and |eta|. The outer bins take what lies beyond them."""
+
+    def __init__(self, jets: JetClass, columns: Table, settings: Evaluation) -> None:
+        pt = np.searchsorted(settings.pt_bins[1:-1], columns["pt"][jets.rows], side="right")
+        eta = np.searchsorted(settings.eta_bins[1:-1], np.abs(columns["eta"][jets.rows]), side="right")
+        self.jets, self.shape = jets, (len(settings.pt_bins) - 1, len(settings.eta_bins) - 1)
+        self.cell = np.ravel_multi_index((pt, eta), self.shape)
+        self.total = self._sums(np.ones(len(pt), bool))
+        self.squares = np.bincount(self.cell, jets.weights**2, self.total[..., 0].size).reshape(self.shape)
+
+    def _sums(self, chosen: Array) -> Array:
+        return self.jets.sums(self.cell, self.shape[0] * self.shape[1], chosen).reshape(*self.shape, -1)
+
+    def efficiencies(self, scores: Array, cut: float) -> Table:
+        """For `pt`, `eta` and their `map`: [bin ..., (value, low, high)]; NaN in an empty bin."""
+        passed = self._sums(scores[self.jets.rows] >= cut)
+        found = {}
+        for name, summed in (("map", ()), ("pt", (1,)), ("eta", (0,))):
+            above, total, squares = (a.sum(axis=summed) for a in (passed, self.total, self.squares))
+            found[name] = np.full((*squares.shape, 3), np.nan)
+            for cell in zip(*np.nonzero(total[..., 0] > 0), strict=True):
+                filled = total[cell] > 0
+                one_over = rejection(above[cell][filled] / total[cell][filled], total[cell][0] ** 2 / squares[cell])
+                inverse = (one_over.value, one_over.high, one_over.low)
+                found[name][cell] = (0, 0, 1 / one_over.low) if one_over.is_limit else np.reciprocal(inverse)
+        return found

@@ -1,0 +1,98 @@
+"""What is kept of a point's evaluation, and metrics.csv."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tagscan.arrays import Table
+from tagscan.evaluate.estimates import Estimate
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.fields import format_number
+from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arrays
+
+EVALUATION = Format("evaluation", 1)
+CURVE = np.arange(30, 96) / 100
+"""The signal efficiencies of the rejection curves."""
+
+
+class Series(NamedTuple):
+    point: str
+    tagger: str
+    training: str
+    trained_on: str
+
+    @property
+    def frozen(self) -> bool:
+        return self.trained_on != self.point
+
+    @property
+    def at_nominal(self) -> "Series":
+        return self._replace(point=NOMINAL, trained_on=NOMINAL)
+
+    @property
+    def path(self) -> str:
+        return f"{self.tagger}/{self.training}/{self.trained_on}"
+
+
+class Measure(NamedTuple):
+    series: Series
+    metric: str
+    at: float | None
+
+
+@dataclass(frozen=True)
+class PointEvaluation:
+    metrics: dict[Measure, Estimate] = field(default_factory=dict)
+    curves: dict[Measure, Estimate] = field(default_factory=dict)
+    details: Table = field(default_factory=dict)  # under each series' path
+    facts: Header = field(default_factory=dict)
+
+    def save(self, path: Path) -> None:
+        header, arrays = {"facts": self.facts}, nest("details", self.details)
+        for name, estimates in (("metrics", self.metrics), ("curves", self.curves)):
+            header[name] = list(estimates)  # type: ignore[assignment]
+            values = estimates.values()
+            arrays[f"{name}/intervals"] = np.array([(e.value, e.low, e.high) for e in values])
+            arrays[f"{name}/deviations"] = np.array([e.deviations for e in values], "f4")
+            arrays[f"{name}/replicas"] = np.array([e.replicas for e in values])
+        write_arrays(path, EVALUATION, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "PointEvaluation":
+        header, arrays = read_arrays(path, EVALUATION)
+
+        def estimates(name: str) -> dict[Measure, Estimate]:
+            columns = (arrays[f"{name}/{part}"] for part in ("intervals", "deviations", "replicas"))
+            return {
+                Measure(Series(*series), metric, at): Estimate(*interval.tolist(), *spreads)
+                for (series, metric, at), interval, *spreads in zip(header[name], *columns, strict=True)
+            }
+
+        return cls(estimates("metrics"), estimates("curves"), unnest("details", arrays), header["facts"])
+
+
+def cell(value: object) -> object:
+    """A value for a CSV file: numbers to six digits, and nothing for a missing one."""
+    if isinstance(value, float):
+        return "" if np.isnan(value) else format_number(float(f"{value:.6g}"))
+    return value
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(map(cell, row) for row in rows)
+
+
+def write_metrics(evaluations: Iterable[PointEvaluation], path: Path) -> None:
+    rows = (
+        (*series, metric, at, estimate.value, estimate.low, estimate.high)
+        for evaluation in evaluations
+        for (series, metric, at), estimate in evaluation.metrics.items()
+    )
+    write_csv(path, (*Series._fields, "metric", "at", "value", "low", "high"), rows)

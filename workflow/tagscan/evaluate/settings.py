@@ -1,0 +1,44 @@
+"""What is measured, and how it is judged."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from tagscan.fields import Distinct, Fraction, Integer, KeyFault, Number, Settings
+from tagscan.reconstruct.settings import Sample
+
+NOMINAL = "nominal"
+_Edges = Annotated[Distinct[Annotated[Number, Field(ge=0)]], Field(min_length=2, max_length=30)]
+
+
+class Evaluation(Settings):
+    working_points: Annotated[Distinct[Fraction], Field(max_length=30)] = (0.4, 0.5, 0.6, 0.7)
+    headline: Fraction = 0.6
+    resamples: Annotated[Integer, Field(ge=50, le=5000)] = 500
+    pt_bins: _Edges = (0, 30, 45, 60, 90, 150, 1000)
+    eta_bins: _Edges = (0, 0.5, 1, 1.5, 2, 2.5)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.headline not in self.working_points:
+            raise KeyFault("headline", f"{self.headline} must be one of the working_points")
+        for key in ("pt_bins", "eta_bins"):
+            if any(low >= high for low, high in pairwise(getattr(self, key))):
+                raise KeyFault(key, "the edges must rise")
+        return self
+
+
+class Verdicts(Settings):
+    reference: str | None = None
+    p_value: Annotated[Number, Field(gt=0, le=0.1)] = 0.01
+
+
+class EvaluateOrder(Settings):
+    seed: int
+    point: str
+    taggers: tuple[str, ...]
+    test: Sample
+    signal: int
+    backgrounds: dict[str, int]  # labels by the name that metrics call them
+    evaluation: Evaluation

@@ -1,0 +1,1 @@
+"""Jets and models in the formats of other tools."""

@@ -1,0 +1,114 @@
+"""Run one job: check its inputs, log, write its outputs whole or not at all, and say what failed."""
+
+import json
+import logging
+import os
+import resource
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+from tagscan.errors import UserError
+from tagscan.fields import Settings
+from tagscan.flow import receipts
+
+Order = TypeVar("Order", bound=Settings)
+_UNRECEIPTED = ("out_of_date", "kernels")
+log = logging.getLogger("tagscan")
+
+
+@dataclass(frozen=True)
+class Job(Generic[Order]):
+    order: Order
+    input: dict[str, list[Path]]
+    output: dict[str, Path]  # scratch places, moved into place on success
+
+
+@contextmanager
+def running(snakemake: Any, kind: type[Order]) -> Iterator[Job[Order]]:
+    started = time.monotonic()
+    task = json.loads(snakemake.params.task)
+    inputs = {
+        name: [Path(file) for file in files]
+        for name, files in snakemake.input.items()
+        if name not in _UNRECEIPTED
+    }
+    outputs = {name: Path(file) for name, file in snakemake.output.items()}
+    read = [path for paths in inputs.values() for path in paths]
+    with logged(snakemake), _scratch(outputs) as scratch:
+        _verify(read, task["upstream"])
+        yield Job(kind.model_validate(task["order"]), inputs, scratch)
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        for name, output in outputs.items():
+            size = receipts.size_of(scratch[name])
+            receipts.receipt_path(output).unlink(missing_ok=True)
+            scratch[name].replace(output)
+            receipt = receipts.Receipt(
+                key=task["key"],
+                size=size,
+                rule=snakemake.rule,
+                seconds=round(time.monotonic() - started, 2),
+                cpu_seconds=round(usage.ru_utime + usage.ru_stime, 2),
+                megabytes=round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
+                requested={name: snakemake.resources.get(name) for name in ("mem_mb", "runtime")},
+                inputs=[str(path) for path in read],
+            )
+            receipts.write(output, receipt)
+
+
+def use_kernels(marker: str) -> None:
+    """Point numba, before it is imported, at kernels that run alike on every node."""
+    os.environ["NUMBA_CACHE_DIR"] = str(Path(marker).parent.resolve())
+    os.environ["NUMBA_CPU_NAME"] = "generic"
+
+
+@contextmanager
+def logged(snakemake: Any) -> Iterator[None]:
+    """Send all output, Pythia's too, to the job's log; a failure's cause also to the terminal."""
+    path = snakemake.log[0]
+    with os.fdopen(os.dup(2), "w") as terminal:
+        try:
+            with Path(path).open("w") as file:
+                for stream in (1, 2):
+                    os.dup2(file.fileno(), stream)
+            logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+            log.setLevel(logging.INFO)
+            yield
+        except Exception as error:
+            known = isinstance(error, UserError)
+            cause = str(error) if known else f"{type(error).__name__}: {error}"
+            print(f"\ntagscan: {snakemake.output[0]}: {cause}\nLog: {path}\n", file=terminal)
+            with suppress(OSError):
+                log.error(cause, exc_info=not known)
+            raise SystemExit(1) from error
+
+
+def _verify(inputs: list[Path], keys: list[str]) -> None:
+    """On a cluster each job reads the study afresh, perhaps after it was edited."""
+    expected = set(keys)
+    for path in inputs:
+        if receipts.key_of(path) not in expected:
+            raise UserError(
+                f"{path} is damaged, or the settings or the code changed while the run was under "
+                "way. Run the same command again."
+            )
+
+
+@contextmanager
+def _scratch(outputs: dict[str, Path]) -> Iterator[dict[str, Path]]:
+    first = next(iter(outputs.values()))
+    prefix = f".partial-{first.name}-"
+    for leftover in first.parent.glob(f"{prefix}*"):  # of a job that was killed
+        shutil.rmtree(leftover, ignore_errors=True)
+    folder = first.parent / f"{prefix}{uuid4().hex}"
+    folder.mkdir()
+    try:
+        yield {name: folder / output.name for name, output in outputs.items()}
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,75 @@
+"""Keep a study's last finished results under previous/, before a run replaces any of them."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from tagscan.flow import receipts
+
+_KEPT = (
+    *("metrics.csv", "comparisons.csv", "report.html", "provenance.json", "corrections.json"),
+    *("tables/[!.]*", "figures", "hepdata", "points/*/metrics.csv", "points/nominal/models/*.npz"),
+)
+_MANIFEST = ".finished.json"
+
+
+def _kept_files(study: Path) -> dict[str, str | None]:
+    """With the keys that their receipts give. A file that a user edited is worth keeping too."""
+    found = {path: receipts.read(path) for pattern in _KEPT for path in sorted(study.glob(pattern))}
+    return {str(path.relative_to(study)): r.key for path, r in found.items() if r}
+
+
+def _manifest(folder: Path) -> dict[str, str] | None:
+    path = folder / _MANIFEST
+    return dict(json.loads(path.read_bytes())) if path.exists() else None
+
+
+def mark_finished(study: Path) -> None:
+    """Record which files make up the finished study, and drop the tables that are not among them."""
+    own = {path.with_suffix("") for path, _ in receipts.lineage([study / "report.html"])}
+    for table in study.glob("tables/[!.]*"):
+        if table.with_suffix("") not in own and receipts.read(table):
+            receipts.receipt_path(table).unlink()
+            table.unlink()
+    draft = study / f"{_MANIFEST}.partial"
+    draft.write_text(json.dumps(_kept_files(study)))
+    draft.replace(study / _MANIFEST)
+
+
+def keep_previous(study: Path, about_to_write: Iterable[Path]) -> None:
+    present = _kept_files(study)
+    if not any(str(path.relative_to(study)) in present for path in about_to_write):
+        return
+    previous, draft, old = (study / name for name in ("previous", ".previous.new", ".previous.old"))
+    if old.exists() and not previous.exists():  # killed between the two renames below
+        old.rename(previous)
+    finished = _manifest(study)
+    if finished is not None and finished == _manifest(previous):
+        return  # Already kept; what stands here now may be half of a later run.
+    for leftover in (draft, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    try:
+        if finished is None and previous.exists():  # Only single targets were ever built.
+            shutil.copytree(previous, draft)
+        draft.mkdir(exist_ok=True)
+        for name, key in present.items():
+            if finished is None or finished.get(name) == key:
+                _copy(study / name, draft / name)
+        if finished is not None:
+            _copy(study / _MANIFEST, draft / _MANIFEST)
+    except OSError:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise
+    if previous.exists():
+        previous.rename(old)
+    draft.rename(previous)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, dirs_exist_ok=True)
+    else:
+        shutil.copy2(source, target)

@@ -1,0 +1,77 @@
+"""The time and memory that each job needs, from the size of its input.
+
+The coefficients are measured (docs/clusters.md); requests add a margin and grow on each retry.
+"""
+
+import math
+from dataclasses import dataclass
+
+from tagscan.generate.settings import ShardOrder
+from tagscan.reconstruct.settings import Pipeline
+from tagscan.train.settings import TWO_STAGE, TrainOrder
+
+_MEMORY_MARGIN = 1.5
+_TIME_MARGIN = 4  # A shared node can be several times slower than a workstation.
+_START_MINUTES = 3  # Imports from a cold network file system.
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def mem_mb(self, attempt: int) -> int:
+        return 100 * math.ceil(self.megabytes * _MEMORY_MARGIN * attempt / 100)
+
+    def minutes(self, attempt: int) -> int:
+        return math.ceil((_START_MINUTES + self.seconds * _TIME_MARGIN / 60) * attempt)
+
+
+KERNELS = Cost(60, 600)
+SUMMARY = Cost(30, 500)
+
+
+def generation(order: ShardOrder, jets: int, file_bytes: int) -> Cost:
+    source = order.source
+    if source.files:  # Gzipped LHE is the densest in events.
+        return Cost(10 + file_bytes * 1e-5, 900)
+    if source.card:  # The rarest flavour may come in one event of five.
+        return Cost(10 + 0.05 * jets, 900)
+    if source.method == "plain":
+        return Cost(5 + 0.006 * jets, 700)
+    return Cost(5 + jets * (2.5e-4 + 5e-3 / source.decays_per_event), 500)
+
+
+def pool(events: int) -> Cost:
+    return Cost(10 + 0.002 * events, 450 + 0.003 * events)
+
+
+def reconstruction(pipeline: Pipeline, jets: int, largest_shard: int) -> Cost:
+    """Shards pass through one at a time, so only the largest counts for memory."""
+    pileup, source = pipeline.detector.pileup, pipeline.source
+    collisions = pileup.mean + 100 * pileup.luminosity
+    whole_events = not source.is_higgs or source.method == "plain"
+    pool_events = pipeline.pileup_pool.events if pipeline.pileup_pool else 0
+    return Cost(
+        5 + jets * (2e-5 + 1e-6 * collisions) * (3 if pipeline.detector.primary_vertex.fitted else 1),
+        400 + largest_shard * (0.012 if whole_events else 0.004) + 0.004 * pool_events,
+    )
+
+
+def training(order: TrainOrder) -> Cost:
+    jets = sum(sum(sample.jets.values()) for sample in order.samples.values())
+    cuts = len(order.cascade.cuts) if order.cascade and TWO_STAGE & set(order.trainings) else 0
+    fit = order.tagger.seconds_per_million() * len(order.shares) ** 2 * jets / 1e6
+    return Cost(10 + fit * (2 + cuts), 400 + jets * order.tagger.kilobytes_per_jet() / 1000)
+
+
+def scoring(jets: int, models: int, seconds_per_million: float) -> Cost:
+    return Cost(10 + models * (2 + seconds_per_million) * jets / 1e6, 450 + 10 * models)
+
+
+def evaluation(jets: int, columns: int, resamples: int) -> Cost:
+    return Cost(10 + columns * (0.1 + 4e-7 * jets), 300 + 0.4 * resamples + 1.5e-4 * jets)
+
+
+def figures(jets: int, points: int) -> Cost:
+    return Cost(40 + points, 600 + 3e-5 * jets + 2 * points)

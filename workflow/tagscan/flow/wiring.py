@@ -1,0 +1,127 @@
+"""The plan, in the shapes that Snakemake's rules ask for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from tagscan.errors import UserError
+from tagscan.flow import previous, receipts
+from tagscan.flow.plan import Plan
+from tagscan.flow.request import LIBRARY, read_request
+from tagscan.flow.samples import Part, pool_task, sample_key, shard_task
+from tagscan.flow.task import Task
+from tagscan.generate.settings import ShardId
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """Snakemake would bury a message under a traceback; it lets an exit through."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        raise SystemExit(f"tagscan: {error}") from None
+
+
+class Flow:
+    def __init__(self, workflow: Any) -> None:
+        self.workflow = workflow
+        settings = workflow.config_settings
+        with _plainly():
+            self._request = read_request([*map(Path, settings.configfiles or ())], settings.config)
+        self._plans: dict[str, Plan] = {}
+        self._tasks: dict[tuple[str, ...], Task] = {}
+
+    def stage(self, rule: str) -> "Stage":
+        return Stage(self, rule)
+
+    def studies(self) -> list[str]:
+        """Those that can be targets by name. The rest still run through `--config study=NAME`."""
+        return [name for name in LIBRARY.study_names() if not self.workflow.is_rule(name)]
+
+    def report_of(self, path: str, study: str | None = None) -> Callable[[Any], str]:
+        """A study is read only once it is asked for, so that a broken one blocks no other."""
+
+        def report(wildcards: Any) -> str:
+            with _plainly():
+                name = study or wildcards.get("study") or self._request.study
+                return path.format(study=self.plan(name).name)
+
+        return report
+
+    def plan(self, name: str) -> Plan:
+        if name not in self._plans:
+            self._plans[name] = Plan(name, LIBRARY.load(name, self._request.overrides))
+        return self._plans[name]
+
+    def task(self, rule: str, wildcards: Any) -> Task:
+        given = dict(wildcards.items())
+        identity = (rule, *given.values())
+        if identity not in self._tasks:
+            with _plainly():
+                if "sample" in given:
+                    task = self._sample_task(**given)
+                else:
+                    task = getattr(self.plan(given.pop("study")), rule)(**given)
+            self._tasks[identity] = task
+        return self._tasks[identity]
+
+    def _sample_task(self, sample: str, shard: str = "", part: str = "") -> Task:
+        """A sample's path names no study, so find one that uses it."""
+        for name in dict.fromkeys([*self._plans, self._request.study, *LIBRARY.study_names()]):
+            with suppress(UserError):
+                study = self.plan(name).study
+                if shard and sample_key(study) == sample:
+                    identity = dict(zip(("role", "flavour", "index"), shard.split("_"), strict=True))
+                    return shard_task(study, ShardId.model_validate(identity))
+                if part and (task := pool_task(study, cast(Part, part))).wildcards["sample"] == sample:
+                    return task
+        raise UserError(f"results/_samples/{sample}: no study has these settings")
+
+    def keep_previous(self) -> None:
+        outputs = defaultdict(list)
+        for job in self.workflow.dag.needrun_jobs():
+            if study := job.wildcards.get("study"):
+                outputs[study] += [Path(str(file)) for file in job.output]
+        with _plainly():
+            for study, paths in outputs.items():
+                previous.keep_previous(Path("results", study), paths)
+
+    def announce(self) -> None:
+        for job in self.workflow.dag.jobs:
+            if job.rule.name == "write_report":
+                folder = Path("results", job.wildcards.study)
+                print(f"\n{(folder / 'tables/nominal.md').read_text(encoding='utf-8')}")
+                print(f"Results: {folder.resolve()}\nReport:  {(folder / 'report.html').resolve()}")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One rule's input, params and resource functions."""
+
+    flow: Flow
+    rule: str
+
+    def needs(self, name: str, path: str) -> Callable[[Any], list[str]]:
+        def files(wildcards: Any) -> list[str]:
+            tasks = self.flow.task(self.rule, wildcards).needs[name]
+            return [path.format(**task.wildcards) for task in tasks]
+
+        return files
+
+    def out_of_date(self, wildcards: Any) -> str:
+        patterns = self.flow.workflow.get_rule(self.rule).output
+        outputs = [Path(str(pattern.apply_wildcards(dict(wildcards.items())))) for pattern in patterns]
+        with _plainly():
+            return str(receipts.signal(outputs, self.flow.task(self.rule, wildcards).key))
+
+    def task(self, wildcards: Any) -> str:
+        return self.flow.task(self.rule, wildcards).to_json()
+
+    def mem_mb(self, wildcards: Any, attempt: int) -> int:
+        return self.flow.task(self.rule, wildcards).cost.mem_mb(attempt)
+
+    def runtime(self, wildcards: Any, attempt: int) -> int:
+        return self.flow.task(self.rule, wildcards).cost.minutes(attempt)

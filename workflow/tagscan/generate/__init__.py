@@ -1,0 +1,1 @@
+"""Pythia events to shards of truth: jets and their charged particles."""

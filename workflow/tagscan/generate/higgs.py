@@ -1,0 +1,129 @@
+"""WH events with W -> l nu and H -> bb or uu: in one piece, or production and decay apart."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tagscan.arrays import Array, Table, concatenate, take
+from tagscan.errors import UserError
+from tagscan.generate import pythia
+from tagscan.generate.batch import BATCH_EVENTS, Batch, whole
+from tagscan.generate.jets import cluster, hadron_label, match, pairs, squared_distance
+from tagscan.generate.record import Events, boost, four_vectors, from_pythia, with_direction
+from tagscan.generate.settings import Jets, ShardOrder, Source
+
+_QUARKS: dict[str, int] = {"b": 5, "c": 4, "light": 2}
+_DECAY_BATCH = 1000
+
+
+def _higgs_lines(source: Source) -> list[str]:
+    # The window is some thirty widths. Within it one mass can stand for the whole line shape.
+    mass = source.higgs_mass
+    return [f"25:m0 = {mass}", f"25:mMin = {mass - 0.11}", f"25:mMax = {mass + 0.11}"]
+
+
+def production_lines(source: Source) -> list[str]:
+    process = ["HiggsSM:ffbar2HW = on", "24:onMode = off", "24:onIfAny = 11 13"]
+    return [f"Beams:eCM = {source.energy}", *process, *_higgs_lines(source), *source.pythia]
+
+
+def decay_lines(flavour: str) -> list[str]:
+    return ["25:onMode = off", f"25:onIfMatch = {_QUARKS[flavour]} -{_QUARKS[flavour]}"]
+
+
+def _at_rest_lines(source: Source) -> list[str]:
+    """A muon collider at the Higgs mass, with no radiation from its beams."""
+    beams = ["Beams:idA = 13", "Beams:idB = -13", f"Beams:eCM = {source.higgs_mass}"]
+    process = ["PDF:lepton = off", "PartonLevel:ISR = off", "HiggsSM:ffbar2H = on"]
+    lines = [line for line in source.pythia if not line.lower().startswith("phasespace:")]
+    return [*lines, *beams, *process, *_higgs_lines(source)]
+
+
+def _require(particles: Table, each: int, events: Events) -> None:
+    if not np.array_equal(particles["event"], np.repeat(np.arange(events.count), each)):
+        raise UserError("source.pythia: with these settings, not every event has one Higgs decay")
+
+
+def plain(order: ShardOrder) -> Iterator[Batch]:
+    """Whole events from one Pythia, with every visible particle clustered."""
+    source = order.source
+    lines = production_lines(source) + decay_lines(order.shard.flavour)
+    generator = pythia.start(lines, order.seed, "plain", order.shard.name)
+    while True:
+        events = _next(generator, BATCH_EVENTS)
+        _require(events.quarks, 2, events)
+        jets = cluster(events.visible, source.jets)
+        yield whole(events, match(jets, with_direction(events.quarks), source.jets.match))
+
+
+def _next(generator: Any, count: int) -> Events:
+    return from_pythia(pythia.next_events(generator, count), generator.particleData)
+
+
+def factorised(order: ShardOrder) -> Iterator[Batch]:
+    """Give each production event several fresh decays, generated at rest."""
+    for produced, decayed in factorised_events(order):
+        yield merge(produced, decayed, order.source.jets, clustering_reach(order.source.jets))
+
+
+def factorised_events(order: ShardOrder) -> Iterator[tuple[Events, Events]]:
+    source, name = order.source, order.shard.name
+    undecayed = [*production_lines(source), "25:mayDecay = off"]
+    at_rest = _at_rest_lines(source) + decay_lines(order.shard.flavour)
+    producer = pythia.start(undecayed, order.seed, "production", name)
+    decayer = pythia.start(at_rest, order.seed, "decay", name)
+    count = min(_DECAY_BATCH // source.decays_per_event, BATCH_EVENTS)
+    while True:
+        produced, decayed = _next(producer, count), _next(decayer, count * source.decays_per_event)
+        _require(produced.higgs, 1, produced)
+        _require(decayed.quarks, 2, decayed)
+        yield produced, decayed
+
+
+def clustering_reach(settings: Jets) -> float:
+    """Particles further than this from both quarks are left out of the clustering.
+
+    A matched jet ends one radius beyond the matching cone; one more radius takes in the
+    neighbours that compete for its particles.
+    """
+    return settings.match + 2 * settings.radius
+
+
+def merge(produced: Events, decayed: Events, settings: Jets, reach: float) -> Batch:
+    """Boost the decays into their production events, and find the jets."""
+    production_of = np.arange(decayed.count) // (decayed.count // produced.count)
+    higgs = take(produced.higgs, production_of)
+    own, heavy, quarks = (
+        with_direction(boost(table, higgs))
+        for table in (decayed.visible, decayed.heavy, decayed.quarks)
+    )
+    shared = with_direction(produced.visible)
+
+    quarks = take(quarks, np.abs(quarks["eta"]) < settings.max_eta + settings.match)
+    inputs = [
+        _within_reach(quarks, reach, shared, production_of),
+        _within_reach(quarks, reach, own, np.arange(decayed.count)),
+    ]
+    jets = match(cluster(concatenate(inputs), settings), quarks, settings.match)
+    in_production = jets | {"event": production_of[jets["event"]]}
+    jets["hadron"] = np.maximum(
+        hadron_label(jets, heavy), hadron_label(in_production, with_direction(produced.heavy))
+    )
+    return Batch(production_of, produced.weight, shared, own, jets)
+
+
+def _within_reach(quarks: Table, reach: float, particles: Table, listed_under: Array) -> Table:
+    """The momenta near a quark, for each event; `listed_under` is its number in `particles`."""
+    events, first = np.unique(quarks["event"], return_index=True)
+    last = np.searchsorted(quarks["event"], events, side="right") - 1
+    which, row = pairs(listed_under[events], particles["event"])
+    # Rapidity, as in the clustering: a slow proton's pseudorapidity is far from it.
+    y, phi = four_vectors(particles).rapidity.astype("f4")[row], particles["phi"].astype("f4")[row]
+    axes = four_vectors(quarks).rapidity.astype("f4"), quarks["phi"].astype("f4")
+    near = np.zeros(len(row), bool)
+    for quark in (first, last):
+        near |= squared_distance(y, phi, *(axis[quark][which] for axis in axes)) < reach**2
+    row = row[near]
+    momenta = {name: particles[name][row] for name in ("px", "py", "pz", "e")}
+    return momenta | {"event": events[which[near]]}

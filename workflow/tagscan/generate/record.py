@@ -1,0 +1,115 @@
+"""An event record, cut down to flat tables of what later stages use.
+
+A particle table has `event`, a momentum `px, py, pz, e` in GeV and a production vertex
+`x, y, z, t` in mm, and is sorted by event.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import vector
+
+from tagscan.arrays import Array, Table, offsets, owners, take
+from tagscan.generate.origins import Origin
+
+_HIGGS = 25
+# Neutrinos, a Higgs whose decay is yet to come, and the usual stable particles of new physics.
+_INVISIBLE = (12, 14, 16, _HIGGS, 39, 51, 52, 53, 1000022, 1000039, 5000039)
+_MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
+_MAX_GENERATIONS = 200  # Some generators write records with loops.
+_MOMENTUM = ("px", "py", "pz", "e")
+_VERTEX = ("x", "y", "z", "t")
+
+
+@dataclass(frozen=True)
+class Events:
+    weight: Array
+    visible: Table
+    heavy: Table  # weakly decaying b and c hadrons
+    higgs: Table  # undecayed Higgs bosons
+    quarks: Table  # the daughters of decayed ones, before their shower
+
+    @property
+    def count(self) -> int:
+        return len(self.weight)
+
+
+def from_pythia(batch: Any, particle_data: Any) -> Events:
+    """Flatten a batch from `nextBatch`."""
+    flat = ak.flatten(batch["prt"])
+    record: Table = {name: ak.to_numpy(flat[name]) for name in ("id", "status", "mother1")}
+    for p, x in zip(_MOMENTUM, _VERTEX, strict=True):
+        record[p] = ak.to_numpy(flat["p", p])
+        # The vertex comes under the momentum's field names, and is None at the origin.
+        record[x] = np.ma.filled(ak.to_numpy(flat["vProd", p]), 0.0)
+    weight = ak.to_numpy(batch["info", "weights"][:, 0])
+    return from_record(record, ak.to_numpy(ak.num(batch["prt"])), weight, particle_data)
+
+
+def from_record(record: Table, counts: Array, weight: Array, particle_data: Any) -> Events:
+    """Read a flat record with Pythia's columns: a positive `status` marks the final state."""
+    event = owners(counts)
+    first = offsets(counts)[event]
+    pdg, status, mother = record["id"], record["status"], first + record["mother1"]
+    species, which = np.unique(pdg, return_inverse=True)
+    kind = np.array([_long_lived(int(one), particle_data) for one in species], np.int8)[which]
+    charge = np.array([particle_data.charge(int(one)) for one in species], np.int8)[which]
+    table = {name: record[name] for name in (*_MOMENTUM, *_VERTEX)}
+    table |= {"event": event, "index": np.arange(len(pdg)) - first, "pdg": pdg}
+
+    final = status > 0
+    visible = np.flatnonzero(final & ~np.isin(np.abs(pdg), _INVISIBLE))
+    origin = _ancestry(visible, mother, kind, displaced=table["t"] > 1e-7)
+    heavy = np.flatnonzero(kind >= Origin.CHARM)
+    return Events(
+        weight=weight,
+        visible=take(table, visible) | {"charge": charge[visible], "origin": origin},
+        heavy=take(table, heavy) | {"origin": kind[heavy]},
+        higgs=take(table, np.flatnonzero(final & (pdg == _HIGGS))),
+        quarks=take(table, np.flatnonzero((pdg[mother] == _HIGGS) & (np.abs(status) == 23))),
+    )
+
+
+def _long_lived(pdg: int, particle_data: Any) -> Origin:
+    """The origin that this species gives to its decay products."""
+    if particle_data.tau0(pdg) < _MIN_LIFETIME:
+        return Origin.PROMPT
+    if not particle_data.isHadron(pdg):
+        return Origin.TAU if abs(pdg) == 15 else Origin.PROMPT
+    heaviest = max(abs(pdg) // 1000 % 10, abs(pdg) // 100 % 10)
+    return {5: Origin.BOTTOM, 4: Origin.CHARM}.get(heaviest, Origin.STRANGE)
+
+
+def _ancestry(rows: Array, mother: Array, kind: Array, displaced: Array) -> Array:
+    """Walk each particle's mothers back to the collision point."""
+    origin = np.zeros(len(rows), np.int8)
+    walking, at = np.arange(len(rows)), rows
+    for _ in range(_MAX_GENERATIONS):
+        goes_on = displaced[at]
+        walking, at = walking[goes_on], mother[at[goes_on]]
+        if not len(walking):
+            break
+        origin[walking] = np.maximum(origin[walking], kind[at])
+    return origin
+
+
+def four_vectors(particles: Table, fields: tuple[str, ...] = _MOMENTUM) -> Any:
+    return vector.array({a: particles[b] for a, b in zip(_MOMENTUM, fields, strict=True)})
+
+
+def boost(particles: Table, parents: Table) -> Table:
+    """Take momenta and vertices from the rest frame of each event's parent to the laboratory."""
+    parent = four_vectors(parents).to_beta3()[particles["event"]]
+    boosted = dict(particles)
+    for fields in (_MOMENTUM, _VERTEX):
+        moved = four_vectors(particles, fields).boost_beta3(parent)
+        boosted.update(zip(fields, (moved.x, moved.y, moved.z, moved.t), strict=True))
+    return boosted
+
+
+def with_direction(particles: Table) -> Table:
+    """Add `pt`, `eta` and `phi`."""
+    momentum = four_vectors(particles)
+    return particles | {"pt": momentum.pt, "eta": momentum.eta, "phi": momentum.phi}

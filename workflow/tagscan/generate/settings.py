@@ -1,0 +1,163 @@
+"""What decides the generated events."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from tagscan.fields import Fraction, Integer, KeyFault, Number, Settings, Several
+
+VERSION = 1
+"""Raise this whenever a fixed seed gives other events: it names the samples on disk."""
+
+Role = Literal["A", "C", "validation", "test"]
+Flavour = Literal["b", "c", "light"]
+Labelling = Literal["parton", "hadron"]
+ROLES: tuple[Role, ...] = get_args(Role)
+LABELS: dict[Flavour, int] = {"b": 5, "c": 4, "light": 0}
+MAX_SHARDS = 100_000
+MAX_JETS_PER_SHARD = 500_000
+
+_Count = Annotated[Integer, Field(ge=0, le=10**9)]
+
+
+class Counts(Settings):
+    """Jets of each flavour. One number stands for all three."""
+
+    b: _Count = 0
+    c: _Count = 0
+    light: _Count = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_for_all(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | Counts) else dict.fromkeys(LABELS, given)
+
+    def __getitem__(self, flavour: Flavour) -> int:
+        return int(getattr(self, flavour))
+
+
+class Jets(Settings):
+    radius: Annotated[Number, Field(ge=0.1, le=1.5)] = 0.4
+    min_pt: Annotated[Number, Field(ge=5, le=1000)] = 15
+    max_eta: Annotated[Number, Field(ge=0.1, le=5)] = 2.5
+    match: Annotated[Number, Field(ge=0.01, le=1)] = 0.3
+
+
+class Envelope(Settings):
+    """The particles that are stored: charged ones, and photons if they are to convert."""
+
+    min_pt: Annotated[Number, Field(ge=0.01, le=10)] = 0.4
+    max_eta: Annotated[Number, Field(gt=0, le=10)] = 3.2
+    photons: bool = False
+
+
+class Split(Settings):
+    """The shares of a file's events. The test sample has the rest."""
+
+    A: Fraction = 0.15
+    C: Fraction = 0.35
+    validation: Fraction = 0.1
+
+    @model_validator(mode="after")
+    def _leaves_a_test_sample(self) -> Self:
+        if self.A + self.C + self.validation >= 1:
+            raise ValueError("the shares must add up to less than 1: the test sample has the rest")
+        return self
+
+
+class Source(Settings):
+    """WH production, unless a `card` or `files` are given."""
+
+    card: Several[str] = ()
+    files: Several[str] = ()
+    split: Split = Split()
+    method: Literal["factorised", "plain"] = "factorised"
+    energy: Annotated[Number, Field(ge=500, le=200_000)] = 14_000
+    higgs_mass: Annotated[Number, Field(ge=50, le=200)] = 120
+    decays_per_event: Annotated[Integer, Field(ge=1, le=100)] = 25
+    jets_per_shard: Counts = Counts(b=50_000, c=50_000, light=50_000)
+    pythia: Several[str] = ()
+    jets: Jets = Jets()
+    keep: Envelope = Envelope()
+
+    @property
+    def is_higgs(self) -> bool:
+        return not (self.card or self.files)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.card and self.files:
+            raise KeyFault("files", "a source is a card or files, not both. Set card to null.")
+        unused = ["split"] * (not self.files)
+        unused += ["method", "higgs_mass", "decays_per_event"] * (not self.is_higgs)
+        for key in unused:
+            if getattr(self, key) != Source.model_fields[key].default:
+                raise KeyFault(key, "does not apply to this kind of source")
+        if max(map(self.jets_per_shard.__getitem__, LABELS)) > MAX_JETS_PER_SHARD:
+            raise KeyFault("jets_per_shard", f"the limit is {MAX_JETS_PER_SHARD} a flavour")
+        higgs = self.method if self.is_higgs else None
+        _check_lines("card", self.card, self.energy, None)
+        _check_lines("pythia", self.pythia, self.energy, higgs)
+        return self
+
+
+class Pool(Settings):
+    """The minimum-bias collisions that pile-up is drawn from."""
+
+    events: Annotated[Integer, Field(ge=100, le=500_000)] = 10_000
+    pythia: Several[str] = ()
+
+    @model_validator(mode="after")
+    def _pythia_accepts(self) -> Self:
+        _check_lines("pythia", self.pythia, None, None)
+        return self
+
+
+def _check_lines(key: str, lines: tuple[str, ...], energy: float | None, higgs: str | None) -> None:
+    if lines:  # Only then is Pythia worth loading.
+        from tagscan.generate.pythia import fault_in
+
+        if fault := fault_in(lines, energy, higgs):
+            raise KeyFault(key, fault)
+
+
+class ShardId(Settings):
+    """A Higgs shard has one flavour, a card's has all. A file's shard also has all roles."""
+
+    role: Role | Literal["file"]
+    flavour: Flavour | Literal["mixed"]
+    index: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.role}_{self.flavour}_{self.index}"
+
+    @property
+    def first_group(self) -> int:
+        """Production events are numbered from here, so that no two shards share a number."""
+        role = (*ROLES, "file").index(self.role) + 1
+        flavour = 9 if self.flavour == "mixed" else LABELS[self.flavour]
+        return ((role * 10 + flavour) * MAX_SHARDS + self.index) * 10**9
+
+    def quota(self, source: Source) -> dict[Flavour, int] | None:
+        """The jets that generation guarantees. A file has as many as it has."""
+        if self.role == "file":
+            return None
+        flavours = LABELS if self.flavour == "mixed" else [self.flavour]
+        return {flavour: source.jets_per_shard[flavour] for flavour in flavours}
+
+
+class ShardOrder(Settings):
+    """All that one generation job needs to know."""
+
+    seed: int
+    source: Source
+    shard: ShardId
+
+
+class PoolOrder(Settings):
+    seed: int
+    energy: float
+    keep: Envelope
+    pool: Pool
+    part: Literal["training", "test"]

@@ -1,0 +1,1 @@
+"""Measured tracks to candidates: impact parameters and the secondary vertex."""

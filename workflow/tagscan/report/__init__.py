@@ -1,0 +1,1 @@
+"""Evaluations to tables, figures, the HTML report and exports."""

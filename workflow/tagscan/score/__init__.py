@@ -1,0 +1,1 @@
+"""Models and test candidates to per-jet scores."""

@@ -1,0 +1,71 @@
+"""Score the test sample, shard by shard, and read the scores back."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tagscan.arrays import Array, Table
+from tagscan.errors import UserError
+from tagscan.reconstruct.candidates import read_sample
+from tagscan.score.settings import ScoreOrder
+from tagscan.storage import Format, TreeReader, read_trees, write_trees
+from tagscan.train.model import Model
+
+log = logging.getLogger(__name__)
+
+SCORES = Format("scores", 1)
+FROZEN = "_frozen"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One training's scores, then those of its replicas."""
+
+    training: str
+    frozen: bool
+    _file: TreeReader
+
+    def runs(self) -> Iterator[tuple[Array, Array]]:
+        """With each, the profile of its validation signal, from which thresholds come."""
+        name = self.training + FROZEN * self.frozen
+        for replica in range(self._file.header["replicas"] + 1):
+            scores = self._file.column(_tree(replica), name)
+            yield scores, self._file.column(f"{_tree(replica)}_profiles", name)
+
+
+def _tree(replica: int) -> str:
+    return f"replica{replica}" if replica else "scores"
+
+
+def write_scores(
+    order: ScoreOrder, path: Path, candidates: Sequence[Path], models: Sequence[Path], frozen: Sequence[Path]
+) -> None:
+    loaded = [(Model.load(file), "") for file in models] + [(Model.load(f), FROZEN) for f in frozen]
+    done = 0
+    with write_trees(path, SCORES) as file:
+        for part in read_sample(candidates, order.test):
+            trees = {"scores": {name: part.columns[name] for name in ("label", "group", "weight")}}
+            for model, suffix in loaded:
+                for training, scores in model.scores(part).items():
+                    if not np.isfinite(scores).all():
+                        raise UserError(f"taggers.{model.order.name}: some scores are not finite")
+                    trees.setdefault(_tree(model.order.replica), {})[training + suffix] = scores
+            for tree, table in trees.items():
+                file.extend(tree, table)
+            log.info("%d jets", done := done + len(part))
+        profiles: dict[str, Table] = {}
+        for model, suffix in loaded:
+            table = profiles.setdefault(f"{_tree(model.order.replica)}_profiles", {})
+            table |= {t + suffix: model.profiles[f"{t}/validation"] for t in model.order.trainings}
+        for tree, table in profiles.items():
+            file.extend(tree, table)
+        file.header = {"replicas": len(profiles) - 1}
+
+
+def read_columns(path: Path) -> Iterator[Column]:
+    with read_trees(path, SCORES) as file:
+        for name in file.columns("scores_profiles"):
+            yield Column(name.removesuffix(FROZEN), name.endswith(FROZEN), file)

@@ -1,0 +1,8 @@
+"""What a scoring job does."""
+
+from tagscan.fields import Settings
+from tagscan.reconstruct.settings import Sample
+
+
+class ScoreOrder(Settings):
+    test: Sample

@@ -1,0 +1,1 @@
+"""Study files to validated settings and points."""

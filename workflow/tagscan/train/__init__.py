@@ -1,0 +1,1 @@
+"""Candidates to models: likelihood templates, taggers and their trainings."""

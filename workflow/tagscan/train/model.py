@@ -1,0 +1,89 @@
+"""A trained tagger in all its trainings, and its stored form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tagscan.arrays import Array, Table
+from tagscan.reconstruct.candidates import Candidates
+from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arrays
+from tagscan.train.settings import TrainOrder
+from tagscan.train.templates import with_jet_weights
+
+MODEL = Format("model", 1)
+
+SHARES = np.unique(np.concatenate([np.geomspace(1e-4, 1e-2, 41)[:-1], np.arange(10, 1001) / 1000]))
+"""A profile gives the score at or above which each of these shares of a sample lies."""
+
+
+def discriminant(output: Array, shares: Sequence[float]) -> Array:
+    """D_b = ln(p_b / (f_c p_c + (1 - f_c) p_light)) from class logits; other scores pass as is."""
+    if output.ndim == 2:
+        with np.errstate(divide="ignore"):
+            background = np.logaddexp.reduce(output[:, 1:] + np.log(shares), axis=1)
+        output = output[:, 0] - background
+    return output.astype("f4")
+
+
+def gate(stage1: Array, stage2: Array, cut: float) -> Array:
+    """Negative under the cut, in stage 1's order; positive from it on, in stage 2's."""
+    return np.where(stage1 >= np.float32(cut), np.exp(np.arcsinh(stage2)), stage1 - np.float32(cut))
+
+
+@dataclass(frozen=True)
+class Model:
+    order: TrainOrder
+    pipeline: Header  # the settings of the candidates that it was trained on
+    templates: Table
+    fits: dict[str, Table]  # the states of `single`, `cascade` (stage 2) and `pooled`
+    cut: float | None = None  # on stage 1
+    cut_trials: list[Header] = field(default_factory=list)
+    profiles: Table = field(default_factory=dict)  # by TRAINING/SAMPLE
+
+    def output(self, fit: str, candidates: Candidates) -> Array:
+        """For candidates that have their jet weights."""
+        return self.order.tagger.score(self.fits[fit], candidates)
+
+    def scores(self, candidates: Candidates) -> Table:
+        """One column a training."""
+        trainings = self.order.trainings
+        candidates = with_jet_weights(candidates, self.templates)
+        needed = set(trainings) | ({"single", "cascade"} if "gated" in trainings else set())
+        shares = list(self.order.shares.values())
+        scores = {f: discriminant(self.output(f, candidates), shares) for f in needed & {*self.fits}}
+        if self.cut is not None and "gated" in trainings:
+            scores["gated"] = gate(scores["single"], scores["cascade"], self.cut)
+        return {training: scores[training] for training in trainings}
+
+    def save(self, path: Path) -> None:
+        header = {
+            "order": self.order.model_dump(mode="json"),
+            "pipeline": self.pipeline,
+            "fits": list(self.fits),
+            "cut": self.cut,
+            "cut_trials": self.cut_trials,
+        }
+        arrays = nest("templates", self.templates) | nest("profiles", self.profiles)
+        for name, state in self.fits.items():
+            arrays |= nest(f"fits/{name}", state)
+        write_arrays(path, MODEL, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        header, arrays = read_arrays(path, MODEL)
+        return cls(
+            TrainOrder.model_validate(header["order"]),
+            header["pipeline"],
+            unnest("templates", arrays),
+            {name: unnest(f"fits/{name}", arrays) for name in header["fits"]},
+            header["cut"],
+            header["cut_trials"],
+            unnest("profiles", arrays),
+        )
+
+
+def threshold_at(profile: Array, efficiency: float) -> float:
+    """As a score can hold it, so that a cut in any precision passes the same jets."""
+    return float(np.float32(np.interp(efficiency, SHARES, profile)))

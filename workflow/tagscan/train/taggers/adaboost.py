@@ -1,0 +1,55 @@
+"""Discrete AdaBoost (Freund and Schapire) over Gini trees with large leaves, as in the paper."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tagscan.arrays import Array, Table
+from tagscan.errors import UserError
+from tagscan.fields import Integer
+from tagscan.reconstruct.candidates import Candidates
+from tagscan.train.taggers.base import Lesson, Tagger
+
+_BINS = 256
+
+
+class AdaBoost(Tagger):
+    libraries = ("numba",)
+    score_name = "weighted vote"
+
+    kind: Literal["adaboost"] = "adaboost"
+    trees: Annotated[Integer, Field(ge=1, le=100_000)] = 500
+    min_leaf: Annotated[Integer, Field(ge=1)] = 7000
+
+    def fit(self, lesson: Lesson) -> Table:
+        from tagscan.train.taggers.gini_trees import boost
+
+        features = lesson.candidates.matrix(self.features)
+        if len(features) < 2 * self.min_leaf:
+            raise UserError(f"min_leaf: {self.min_leaf} allows no split of {len(features)} jets")
+        edges = np.quantile(features, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T
+        binned = _binned(features, edges)
+        is_signal = lesson.target == 0
+        nodes, roots, votes = boost(
+            binned, is_signal, lesson.two_class_weight(), self.trees, self.min_leaf
+        )
+        if not len(votes):
+            raise UserError("no tree separates the classes: are the features constant?")
+        return {"edges": edges, "nodes": nodes, "roots": roots, "votes": votes}
+
+    def score(self, state: Table, candidates: Candidates) -> Array:
+        from tagscan.train.taggers.gini_trees import vote
+
+        binned = _binned(candidates.matrix(self.features), state["edges"])
+        by_feature = np.ascontiguousarray(binned.T)
+        total = vote(by_feature, state["nodes"], state["roots"], state["votes"])
+        return np.asarray(total / state["votes"].sum())
+
+    def seconds_per_million(self) -> float:
+        return self.trees * len(self.features) / 25
+
+
+def _binned(features: Array, edges: Array) -> Array:
+    bins = [np.searchsorted(own, column) for own, column in zip(edges, features.T, strict=True)]
+    return np.stack(bins, axis=1).astype(np.uint8)

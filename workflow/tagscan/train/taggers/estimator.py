@@ -1,0 +1,125 @@
+"""Any classifier with scikit-learn's interface, named by its import path."""
+
+import hashlib
+import importlib
+import inspect
+import json
+import re
+import sys
+from importlib import util
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from tagscan.arrays import Array, Table
+from tagscan.errors import UserError, suggest
+from tagscan.fields import KeyFault
+from tagscan.reconstruct.candidates import Candidates
+from tagscan.train.taggers.base import Lesson, Tagger
+
+_FLOOR = 1e-12  # Forests give probabilities of exactly 0.
+
+
+def _typed(given: Any) -> Any:
+    """Study files are read as text, and no schema says what type an estimator's option has."""
+    if isinstance(given, dict):
+        return {key: _typed(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_typed(value) for value in given]
+    if not isinstance(given, str):
+        return given
+    for kind in (int, float):
+        try:
+            return kind(given)
+        except ValueError:
+            pass
+    return json.loads(given.lower()) if given.lower() in ("true", "false") else given
+
+
+class Estimator(Tagger):
+    libraries = ("scikit-learn", "skops")
+
+    kind: Literal["estimator"] = "estimator"
+    path: str
+    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _has_a_module(self) -> Self:
+        if not re.fullmatch(r"\w+(\.\w+)+", self.path):
+            raise KeyFault("path", "expected the form sklearn.ensemble.RandomForestClassifier")
+        return self
+
+    def build(self) -> Any:
+        """The unfitted estimator. Modules in the working folder are found too."""
+        module, _, name = self.path.rpartition(".")
+        if "" not in sys.path:
+            sys.path.append("")
+        try:
+            kind = getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise KeyFault("path", f"cannot import {self.path}: {error}") from error
+        try:
+            estimator = kind(**self.options)
+        except TypeError as error:
+            known = inspect.signature(kind).parameters
+            unknown = [suggest(key, known) for key in self.options if key not in known]
+            raise KeyFault("options", " ".join([f"{error}.", *unknown])) from error
+        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
+            raise KeyFault("path", f"{name} has neither predict_proba nor decision_function")
+        return estimator
+
+    def fingerprint(self) -> str:
+        """The version of the package, or else the text of the user's own module."""
+        self.build()
+        module = self.path.rpartition(".")[0]
+        spec = util.find_spec(module)
+        source = Path(spec.origin).read_bytes() if spec and spec.origin else b""
+        package = sys.modules[module.partition(".")[0]]
+        version = getattr(package, "__version__", "")
+        return f"{version} {hashlib.sha256(source).hexdigest()}"
+
+    def fit(self, lesson: Lesson) -> Table:
+        import skops.io
+
+        estimator = self.build()
+        if hasattr(estimator, "random_state") and "random_state" not in self.options:
+            estimator.random_state = lesson.seed
+        if lesson.classes > 2 and hasattr(estimator, "predict_proba"):
+            target, weight = lesson.target, lesson.weight
+        else:
+            target, weight = (lesson.target == 0).astype(int), lesson.two_class_weight()
+        weights = {} if np.all(weight == 1) else {"sample_weight": weight}
+        accepted = inspect.signature(estimator.fit).parameters
+        if weights and "sample_weight" not in accepted:
+            # Drawing by weight teaches the same as the weights would.
+            rng = np.random.default_rng(lesson.seed)
+            rows = rng.choice(len(weight), len(weight), p=weight / weight.sum())
+            estimator.fit(lesson.candidates.matrix(self.features)[rows], target[rows])
+        else:
+            estimator.fit(lesson.candidates.matrix(self.features), target, **weights)
+        return {"skops": np.frombuffer(skops.io.dumps(estimator), np.uint8)}
+
+    def score(self, state: Table, candidates: Candidates) -> Array:
+        estimator, features = self._load(state), candidates.matrix(self.features)
+        if not hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.decision_function(features))
+        logits = np.log(np.maximum(estimator.predict_proba(features), _FLOOR))
+        return np.asarray(logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits)
+
+    def _load(self, state: Table) -> Any:
+        """Trust the types of the package that the study names, and those of scikit-learn's stack."""
+        import skops.io
+
+        self.build()
+        data = state["skops"].tobytes()
+        packages = (self.path.partition(".")[0], "sklearn", "numpy", "scipy", "collections")
+        types = skops.io.get_untrusted_types(data=data)
+        allowed = ("builtins.bytearray", *(f"{package}." for package in packages))
+        if foreign := [name for name in types if not name.startswith(allowed)]:
+            raise UserError(f"{self.path} stores objects from other packages: {', '.join(foreign)}")
+        return skops.io.loads(data, trusted=types)
+
+    def seconds_per_million(self) -> float:
+        return 3000.0
