@@ -76,6 +76,7 @@ rule draw_figures:
         runtime=figures.runtime,
     params:
         task=figures.task,
+        captions=CAPTIONS,
     script:
         "../scripts/draw_figures.py"
 

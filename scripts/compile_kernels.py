@@ -3,7 +3,7 @@ from pathlib import Path
 from tagscan.flow.job import logged, use_kernels
 
 with logged(snakemake):
-    use_kernels(snakemake.output[0])
+    use_kernels(Path(snakemake.output[0]).parent)
     from tagscan.reconstruct.pipeline import compile_kernels
 
     compile_kernels()

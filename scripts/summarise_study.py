@@ -2,8 +2,8 @@ from tagscan.flow.job import running
 from tagscan.report.settings import ReportOrder
 
 with running(snakemake, ReportOrder) as job:
-    from tagscan.report.summary import write_summary
     from tagscan.report.findings import Findings
+    from tagscan.report.summary import write_summary
 
     findings = Findings.load(job.order, job.input["evaluations"])
     write_summary(findings, **job.output)

@@ -36,7 +36,9 @@ def passing(signal: Array, background: Array, efficiencies: Array) -> Array:
     signal, background = (_cumulative_share(weights) for weights in (signal, background))
     reached = np.maximum.accumulate(signal, axis=0)
     targets = np.asarray(efficiencies, float)[:, None]
-    upper = np.stack([np.searchsorted(column, targets[:, 0] - 1e-12) for column in reached.T], axis=1)
+    upper = np.stack(
+        [np.searchsorted(column, targets[:, 0] - 1e-12) for column in reached.T], axis=1
+    )
     (s0, s1), (b0, b1) = (
         [np.take_along_axis(curve, row, axis=0) for row in (upper - 1, upper)]
         for curve in (signal, background)
@@ -46,7 +48,9 @@ def passing(signal: Array, background: Array, efficiencies: Array) -> Array:
 
 def area(signal: Array, background: Array) -> Array:
     """The chance that a signal candidate outscores a background one; a tie counts half."""
-    return np.asarray(np.trapezoid(_cumulative_share(signal), _cumulative_share(background), axis=0))
+    return np.asarray(
+        np.trapezoid(_cumulative_share(signal), _cumulative_share(background), axis=0)
+    )
 
 
 def _cumulative_share(weights: Array) -> Array:

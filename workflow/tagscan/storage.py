@@ -43,9 +43,13 @@ class TreeWriter:
         self._trees: dict[str, Any] = {}
         self.header: Header = {}
 
-    def extend(self, tree: str, table: Mapping[str, Array]) -> None:
+    def extend(self, tree: str, table: Mapping[str, Any]) -> None:
+        """Columns are NumPy arrays, or awkward lists of records."""
         if tree not in self._trees:
-            types = {name: column.dtype for name, column in table.items()}
+            types = {
+                n: c.dtype if isinstance(c, np.ndarray) else c.type.content
+                for n, c in table.items()
+            }
             self._trees[tree] = self._file.mktree(tree, types)
         if len(next(iter(table.values()))):
             self._trees[tree].extend(dict(table))
@@ -58,6 +62,9 @@ class TreeReader:
 
     def read(self, tree: str, start: int = 0, stop: int | None = None) -> Table:
         return {name: self.column(tree, name, start, stop) for name in self.columns(tree)}
+
+    def rows(self, tree: str) -> int:
+        return int(self._file[tree].num_entries)
 
     def columns(self, tree: str) -> list[str]:
         return list(self._file[tree].keys())

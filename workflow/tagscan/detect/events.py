@@ -141,7 +141,9 @@ def _overlay(detector: Detector, pool: PileupPool | None, interest: Interest) ->
     particles = _Particles(np.empty((0, len(Particle._fields) + 1), "f4"), np.zeros(1, np.int64))
     collisions, mean, pileup = np.empty(0, np.int64), 0.0, detector.pileup
     if pool is not None:
-        particles = _Particles(particle_rows(pool.particles), offsets(pool.collisions["n_particles"]))
+        particles = _Particles(
+            particle_rows(pool.particles), offsets(pool.collisions["n_particles"])
+        )
         collisions = np.flatnonzero(~pool.collisions["elastic"] | bool(pileup.luminosity))
         mean = pileup.mean or pileup.luminosity * pool.cross_section
     vertex = detector.primary_vertex
@@ -170,7 +172,11 @@ def _measure_events(
     for i in range(len(events)):
         event, near = child(key, events[i]), axes[first_jet[i] : first_jet[i + 1]]
         (a, b), (c, _) = normals(child(event, _SPOT), 0), normals(child(event, _SPOT), 1)
-        beam[i, 0], beam[i, 1], beam[i, 2] = a * overlay.spot_xy, b * overlay.spot_xy, c * overlay.spot_z
+        beam[i, 0], beam[i, 1], beam[i, 2] = (
+            a * overlay.spot_xy,
+            b * overlay.spot_xy,
+            c * overlay.spot_z,
+        )
         n, here = first_track[i], (0.0, 0.0, 0.0, 0.0, np.inf)
         n = _collision(tracker, child(event, _OWN), own, events[i], here, near, reach, tracks, n)
         n = _collision(
@@ -191,7 +197,15 @@ def _measure_events(
                 overlay.window,
             )
             n = _collision(
-                tracker, child(collision, 5), overlay.particles, which, placed, near, reach, tracks, n
+                tracker,
+                child(collision, 5),
+                overlay.particles,
+                which,
+                placed,
+                near,
+                reach,
+                tracks,
+                n,
             )
             drawn += 1
             collision = child(child(event, _PILEUP), drawn)
@@ -225,7 +239,11 @@ def _collision(
         if not _near(axes, eta, np.nan, reach):
             continue
         prompt = rows[j, 3] == 0 and rows[j, 4] == 0
-        if prompt and abs(z0 + rows[j, 5]) > window and abs(z0 + rows[j, 5]) > window * math.cosh(eta):
+        if (
+            prompt
+            and abs(z0 + rows[j, 5]) > window
+            and abs(z0 + rows[j, 5]) > window * math.cosh(eta)
+        ):
             continue
         x = x0 + cos * rows[j, 3] - sin * rows[j, 4]
         y = y0 + sin * rows[j, 3] + cos * rows[j, 4]

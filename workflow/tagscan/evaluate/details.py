@@ -29,14 +29,20 @@ class KinematicBins:
 
     def __init__(self, jets: JetClass, columns: Table, settings: Evaluation) -> None:
         pt = np.searchsorted(settings.pt_bins[1:-1], columns["pt"][jets.rows], side="right")
-        eta = np.searchsorted(settings.eta_bins[1:-1], np.abs(columns["eta"][jets.rows]), side="right")
+        eta = np.searchsorted(
+            settings.eta_bins[1:-1], np.abs(columns["eta"][jets.rows]), side="right"
+        )
         self.jets, self.shape = jets, (len(settings.pt_bins) - 1, len(settings.eta_bins) - 1)
         self.cell = np.ravel_multi_index((pt, eta), self.shape)
         self.total = self._sums(np.ones(len(pt), bool))
-        self.squares = np.bincount(self.cell, jets.weights**2, self.total[..., 0].size).reshape(self.shape)
+        self.squares = np.bincount(self.cell, jets.weights**2, self.total[..., 0].size).reshape(
+            self.shape
+        )
 
     def _sums(self, chosen: Array) -> Array:
-        return self.jets.sums(self.cell, self.shape[0] * self.shape[1], chosen).reshape(*self.shape, -1)
+        return self.jets.sums(self.cell, self.shape[0] * self.shape[1], chosen).reshape(
+            *self.shape, -1
+        )
 
     def efficiencies(self, scores: Array, cut: float) -> Table:
         """For `pt`, `eta` and their `map`: [bin ..., (value, low, high)]; NaN in an empty bin."""
@@ -47,7 +53,11 @@ class KinematicBins:
             found[name] = np.full((*squares.shape, 3), np.nan)
             for cell in zip(*np.nonzero(total[..., 0] > 0), strict=True):
                 filled = total[cell] > 0
-                one_over = rejection(above[cell][filled] / total[cell][filled], total[cell][0] ** 2 / squares[cell])
+                one_over = rejection(
+                    above[cell][filled] / total[cell][filled], total[cell][0] ** 2 / squares[cell]
+                )
                 inverse = (one_over.value, one_over.high, one_over.low)
-                found[name][cell] = (0, 0, 1 / one_over.low) if one_over.is_limit else np.reciprocal(inverse)
+                found[name][cell] = (
+                    (0, 0, 1 / one_over.low) if one_over.is_limit else np.reciprocal(inverse)
+                )
         return found

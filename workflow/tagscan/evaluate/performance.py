@@ -43,7 +43,9 @@ class JetClass:
 
     def sums(self, bins: Array, count: int, chosen: Array) -> Array:
         """[bin, resample], of the chosen jets."""
-        return resampled_sums(bins[chosen], count, self.units[chosen], self.weights[chosen], self.draws)
+        return resampled_sums(
+            bins[chosen], count, self.units[chosen], self.weights[chosen], self.draws
+        )
 
     def histogram(self, scores: Array, edges: Array) -> Array:
         """[bin, resample], in the bins of `roc.bins_of`."""

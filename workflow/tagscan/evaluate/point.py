@@ -33,7 +33,9 @@ def evaluate_point(
     evaluator = _Evaluator(order, jets)
     for tagger, path in zip(order.taggers, scores, strict=True):
         for column in read_columns(path):
-            series = Series(order.point, tagger, column.training, NOMINAL if column.frozen else order.point)
+            series = Series(
+                order.point, tagger, column.training, NOMINAL if column.frozen else order.point
+            )
             log.info("%s", series.path)
             evaluator.add(series, column)
     return evaluator.found
@@ -46,7 +48,9 @@ class _Evaluator:
         labels = {"signal": order.signal, **order.backgrounds}
         self.classes = {name: JetClass.of(jets, label, draws) for name, label in labels.items()}
         few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
-        self.replica_classes = {name: JetClass.of(jets, label, few) for name, label in labels.items()}
+        self.replica_classes = {
+            name: JetClass.of(jets, label, few) for name, label in labels.items()
+        }
         self.nominal = order.point == NOMINAL
         self.bins = {
             name: KinematicBins(members, jets, self.settings)

@@ -69,10 +69,14 @@ class PointEvaluation:
             columns = (arrays[f"{name}/{part}"] for part in ("intervals", "deviations", "replicas"))
             return {
                 Measure(Series(*series), metric, at): Estimate(*interval.tolist(), *spreads)
-                for (series, metric, at), interval, *spreads in zip(header[name], *columns, strict=True)
+                for (series, metric, at), interval, *spreads in zip(
+                    header[name], *columns, strict=True
+                )
             }
 
-        return cls(estimates("metrics"), estimates("curves"), unnest("details", arrays), header["facts"])
+        return cls(
+            estimates("metrics"), estimates("curves"), unnest("details", arrays), header["facts"]
+        )
 
 
 def cell(value: object) -> object:

@@ -62,9 +62,9 @@ def running(snakemake: Any, kind: type[Order]) -> Iterator[Job[Order]]:
             receipts.write(output, receipt)
 
 
-def use_kernels(marker: str) -> None:
+def use_kernels(folder: Path) -> None:
     """Point numba, before it is imported, at kernels that run alike on every node."""
-    os.environ["NUMBA_CACHE_DIR"] = str(Path(marker).parent.resolve())
+    os.environ["NUMBA_CACHE_DIR"] = str(folder.resolve())
     os.environ["NUMBA_CPU_NAME"] = "generic"
 
 

@@ -93,7 +93,9 @@ class Plan:
             "draw_figures",
             resources.figures(sum(test.jets.values()), len(listed_points(self.study))),
             candidates=self._candidates(nominal, "test"),
-            models=[task for tagger in self.study.taggers for task in self._models(nominal, tagger)],
+            models=[
+                task for tagger in self.study.taggers for task in self._models(nominal, tagger)
+            ],
             scores=[self._score(nominal, tagger) for tagger in self.study.taggers],
         )
 
@@ -120,7 +122,9 @@ class Plan:
         sizes = [jets_in(study.source, shard) for shard in shards]
         once = resources.reconstruction(full, sum(sizes), max(sizes))
         cost = Cost(once.seconds * (3 + len(study.taggers)), once.megabytes * 2)
-        return self._task("export_jets", {"point": point, "role": role, "suffix": suffix}, order, cost, needs)
+        return self._task(
+            "export_jets", {"point": point, "role": role, "suffix": suffix}, order, cost, needs
+        )
 
     def export_onnx(self, tagger: str, training: str) -> Task:
         settings = self.study.taggers[self._tagger(tagger)]
@@ -128,7 +132,9 @@ class Plan:
         if settings.kind not in ("bdt", "ann"):
             raise UserError(f"taggers.{tagger}: only bdt and ann export to ONNX")
         if training not in offered:
-            raise UserError(f"{tagger} has no single model '{training}'. {suggest(training, offered)}")
+            raise UserError(
+                f"{tagger} has no single model '{training}'. {suggest(training, offered)}"
+            )
         wildcards = {"tagger": tagger, "training": training}
         needs = {"models": self._models(Point(), tagger)[:1]}
         order = OnnxOrder(training=training)
@@ -215,7 +221,9 @@ class Plan:
         sizes = [jets_in(study.source, shard) for shard in shards]
         cost = resources.reconstruction(order.pipeline, sum(sizes), max(sizes))
         wildcards = {"point": point.name, "part": part}
-        return self._task("reconstruct_jets", wildcards, order, cost, self._truth(study, role, shards))
+        return self._task(
+            "reconstruct_jets", wildcards, order, cost, self._truth(study, role, shards)
+        )
 
     def _models(self, point: Point, tagger: str) -> list[Task]:
         """The training itself, then its replicas."""
@@ -250,7 +258,9 @@ class Plan:
         wildcards = {"point": point.name, "model": f"{name}.replica{replica}" if replica else name}
         needs = {"candidates": [task for role in roles for task in self._candidates(point, role)]}
         outside = versions(*tagger.libraries), tagger.fingerprint()
-        return self._task("train_tagger", wildcards, order, resources.training(order), needs, outside)
+        return self._task(
+            "train_tagger", wildcards, order, resources.training(order), needs, outside
+        )
 
     def _score_task(self, point: Point, tagger: str) -> Task:
         retrained, frozen = modes(self.study, point, tagger)
@@ -265,7 +275,9 @@ class Plan:
             len(needs["models"]) + len(needs["frozen"]),
             self._at(point).taggers[tagger].seconds_per_million(),
         )
-        return self._task("score_tagger", {"point": point.name, "tagger": tagger}, order, cost, needs)
+        return self._task(
+            "score_tagger", {"point": point.name, "tagger": tagger}, order, cost, needs
+        )
 
     def _evaluate_task(self, point: Point) -> Task:
         study = self.study

@@ -22,7 +22,9 @@ class Request:
     overrides: tuple[Layer, ...]
 
 
-def read_request(configfiles: Sequence[Path] = (), given: Mapping[str, Any] | None = None) -> Request:
+def read_request(
+    configfiles: Sequence[Path] = (), given: Mapping[str, Any] | None = None
+) -> Request:
     default = next(path for f in LIBRARY.folders if (path := f / "config.yaml").exists())
     layers = [Layer(str(path), read_document(path)) for path in (default, *configfiles)]
     layers.append(Layer("--config", as_document(dict(given or {}), "--config")))

@@ -53,7 +53,8 @@ def reconstruction(pipeline: Pipeline, jets: int, largest_shard: int) -> Cost:
     whole_events = not source.is_higgs or source.method == "plain"
     pool_events = pipeline.pileup_pool.events if pipeline.pileup_pool else 0
     return Cost(
-        5 + jets * (2e-5 + 1e-6 * collisions) * (3 if pipeline.detector.primary_vertex.fitted else 1),
+        5
+        + jets * (2e-5 + 1e-6 * collisions) * (3 if pipeline.detector.primary_vertex.fitted else 1),
         400 + largest_shard * (0.012 if whole_events else 0.004) + 0.004 * pool_events,
     )
 

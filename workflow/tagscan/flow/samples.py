@@ -9,7 +9,7 @@ from tagscan.flow import resources
 from tagscan.flow.fingerprints import GENERATORS, digest, versions
 from tagscan.flow.task import Task
 from tagscan.generate import settings as generation
-from tagscan.generate.settings import LABELS, PoolOrder, Role, ShardId, ShardOrder, Source
+from tagscan.generate.settings import LABELS, Pool, PoolOrder, Role, ShardId, ShardOrder, Source
 from tagscan.reconstruct.settings import Sample
 from tagscan.study.schema import Study
 
@@ -67,10 +67,11 @@ def shard_task(study: Study, shard: ShardId) -> Task:
 
 
 def pool_task(study: Study, part: Part) -> Task:
-    source = study.events
-    order = PoolOrder(
-        seed=study.seed, energy=source.energy, keep=source.keep, pool=study.pileup_pool, part=part
-    )
+    return pool_of(study.seed, study.events, study.pileup_pool, part)
+
+
+def pool_of(seed: int, source: Source, pool: Pool, part: Part) -> Task:
+    order = PoolOrder(seed=seed, energy=source.energy, keep=source.keep, pool=pool, part=part)
     key = digest(generation.VERSION, versions(*GENERATORS), order.model_dump(exclude={"part"}))
     cost = resources.pool(order.pool.events)
     return Task({"sample": key, "part": part}, digest(key, part), order, cost)

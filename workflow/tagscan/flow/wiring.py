@@ -74,9 +74,14 @@ class Flow:
             with suppress(UserError):
                 study = self.plan(name).study
                 if shard and sample_key(study) == sample:
-                    identity = dict(zip(("role", "flavour", "index"), shard.split("_"), strict=True))
+                    identity = dict(
+                        zip(("role", "flavour", "index"), shard.split("_"), strict=True)
+                    )
                     return shard_task(study, ShardId.model_validate(identity))
-                if part and (task := pool_task(study, cast(Part, part))).wildcards["sample"] == sample:
+                if (
+                    part
+                    and (task := pool_task(study, cast(Part, part))).wildcards["sample"] == sample
+                ):
                     return task
         raise UserError(f"results/_samples/{sample}: no study has these settings")
 
@@ -113,7 +118,9 @@ class Stage:
 
     def out_of_date(self, wildcards: Any) -> str:
         patterns = self.flow.workflow.get_rule(self.rule).output
-        outputs = [Path(str(pattern.apply_wildcards(dict(wildcards.items())))) for pattern in patterns]
+        outputs = [
+            Path(str(pattern.apply_wildcards(dict(wildcards.items())))) for pattern in patterns
+        ]
         with _plainly():
             return str(receipts.signal(outputs, self.flow.task(self.rule, wildcards).key))
 

@@ -36,7 +36,9 @@ class Candidates:
             return Candidates(columns)
         counts = columns["n_tracks"]
         shift = offsets(self.columns["n_tracks"])[:-1][chosen] - offsets(counts)[:-1]
-        return Candidates(columns, take(self.tracks, np.arange(counts.sum()) + shift[owners(counts)]))
+        return Candidates(
+            columns, take(self.tracks, np.arange(counts.sum()) + shift[owners(counts)])
+        )
 
 
 def join(parts: Sequence[Candidates]) -> Candidates:
@@ -47,6 +49,11 @@ def join(parts: Sequence[Candidates]) -> Candidates:
 def read_header(path: Path) -> Header:
     with read_trees(path, CANDIDATES) as file:
         return file.header
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """POINT/candidates/FILE, which still leads to the file after the study's folder has moved."""
+    return ["/".join(path.parts[-3:]) for path in paths]
 
 
 def read_sample(paths: Sequence[Path], sample: Sample, tracks: bool = True) -> Iterator[Candidates]:

@@ -56,7 +56,9 @@ def associate(
             if delta_eta**2 + delta_phi**2 >= cone**2:
                 continue
             d0, z0, var_d, var_z, _, cos, sin, slope = carried_to(tracks, i, bend, vertex)
-            if abs(d0) >= max_d0 or abs(z0) >= max_z0_sin_theta * math.sqrt(1 + tracks[i, COT] ** 2):
+            if abs(d0) >= max_d0 or abs(z0) >= max_z0_sin_theta * math.sqrt(
+                1 + tracks[i, COT] ** 2
+            ):
                 continue
             impact[n, 0], impact[n, 1] = lifetime_signs(d0, z0, delta_eta, delta_phi)
             impact[n, 2], impact[n, 3] = math.sqrt(var_d), math.sqrt(var_z)

@@ -89,7 +89,9 @@ def _chosen_jets(order: ReconstructOrder, shard: Shard) -> tuple[Array, Array]:
     if identity.role == "file" and order.role is not None:
         numbers = shard.events["number"][shard.jets["event"]]
         split = order.pipeline.source.split
-        eligible = role_of_events(numbers, split, order.pipeline.seed, identity) == ROLES.index(order.role)
+        eligible = role_of_events(numbers, split, order.pipeline.seed, identity) == ROLES.index(
+            order.role
+        )
     quota = identity.quota(order.pipeline.source) or dict.fromkeys(LABELS, len(label))
     rows = [
         np.flatnonzero(eligible & (label == LABELS[flavour]))[: quota.get(flavour, 0)]
@@ -125,4 +127,6 @@ def compile_kernels() -> None:
         further_features=False,
         all_track_columns=False,
     )
-    reconstruct(ReconstructOrder(pipeline=pipeline, label="hadron", flavours=("light",)), shard, None)
+    reconstruct(
+        ReconstructOrder(pipeline=pipeline, label="hadron", flavours=("light",)), shard, None
+    )

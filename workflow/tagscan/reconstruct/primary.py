@@ -36,7 +36,12 @@ def _hardest_z(tracks: Array, start: int, stop: int) -> float:
 
 @kernel
 def fit_primary_vertices(
-    tracks: Array, first_track: Array, beam: Array, spot: tuple[float, float], bend: float, min_pt: float
+    tracks: Array,
+    first_track: Array,
+    beam: Array,
+    spot: tuple[float, float],
+    bend: float,
+    min_pt: float,
 ) -> tuple[Array, Array]:
     """Each event's vertex and its covariance, constrained to the beam spot across the beam.
 
@@ -54,13 +59,18 @@ def fit_primary_vertices(
             n = 0
             for i in range(start, stop):
                 slack = math.sqrt(cut) * tracks[i, WIDTH + Z0] + abs(tracks[i, COT]) * 10 * width
-                if abs(tracks[i, Z0] - vertex[2]) < slack and abs(tracks[i, Q_OVER_PT]) * min_pt < 1:
+                if (
+                    abs(tracks[i, Z0] - vertex[2]) < slack
+                    and abs(tracks[i, Q_OVER_PT]) * min_pt < 1
+                ):
                     d, z, var_d, var_z = carried_to(tracks, i, bend, vertex)[:4]
                     if d * d / (var_d + covariance[0]) + z * z / var_z < cut:
                         members[n] = i
                         n += 1
             if n >= 2:
-                vertex, covariance, _ = billoir_qian_step(tracks, members[:n], bend, vertex, constraint, chi2)
+                vertex, covariance, _ = billoir_qian_step(
+                    tracks, members[:n], bend, vertex, constraint, chi2
+                )
                 fitted = True
         for k in range(3 * fitted):
             vertices[event, k] = vertex[k]

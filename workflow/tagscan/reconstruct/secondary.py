@@ -63,7 +63,13 @@ def _in_material(vertex: Position, cuts: Cuts) -> bool:
 
 @kernel
 def _clean(
-    tracks: Array, members: Array, bend: float, primary: Array, axis: Position, cuts: Cuts, chi2: Array
+    tracks: Array,
+    members: Array,
+    bend: float,
+    primary: Array,
+    axis: Position,
+    cuts: Cuts,
+    chi2: Array,
 ) -> tuple[int, int]:
     """Keep the tracks that form a vertex ahead with some other, and none with a V0 partner.
 
@@ -74,7 +80,9 @@ def _clean(
         for b in range(a):
             i, j = members[a], members[b]
             pair[0], pair[1] = i, j
-            vertex, _, converged = fit_vertex(tracks, pair, bend, crossing(tracks, i, j, bend), chi2)
+            vertex, _, converged = fit_vertex(
+                tracks, pair, bend, crossing(tracks, i, j, bend), chi2
+            )
             ahead = 0.0
             for k in range(3):
                 ahead += (vertex[k] - primary[k]) * axis[k]
@@ -106,7 +114,10 @@ def find_secondary_vertices(
     cuts: Cuts,
 ) -> tuple[Array, Array]:
     """Each jet's VERTEX_COLUMNS, zero where it has no vertex, and which tracks are in one."""
-    found, in_vertex = np.zeros((len(jet_eta), len(VERTEX_COLUMNS))), np.zeros(len(tracks), np.bool_)
+    found, in_vertex = (
+        np.zeros((len(jet_eta), len(VERTEX_COLUMNS))),
+        np.zeros(len(tracks), np.bool_),
+    )
     members, chi2 = np.empty(_MAX_TRACKS, np.int64), np.empty(_MAX_TRACKS)
     for jet in range(len(jet_eta)):
         n = 0

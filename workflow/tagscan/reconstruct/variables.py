@@ -111,7 +111,9 @@ def _further(tracks: Table, lists: _Lists, jets: Table) -> Table:
     # The angle between the track and the jet's axis, from their pseudorapidities and azimuths.
     axis = jets["eta"][lists.jet]
     eta = axis + tracks["delta_eta"]
-    cos = (np.cos(tracks["delta_phi"]) + np.sinh(eta) * np.sinh(axis)) / np.cosh(eta) / np.cosh(axis)
+    cos = (
+        (np.cos(tracks["delta_phi"]) + np.sinh(eta) * np.sinh(axis)) / np.cosh(eta) / np.cosh(axis)
+    )
     pt_rel = tracks["p"] * np.sqrt(np.maximum(1 - cos**2, 0))
     return {
         "second_d0_significance": second,

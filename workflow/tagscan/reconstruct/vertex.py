@@ -61,12 +61,24 @@ def inverse(m: Symmetric) -> Symmetric:
     xx, xy, xz, yy, yz, zz = m
     a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
     k = 1 / (xx * a + xy * b + xz * c)
-    return a * k, b * k, c * k, (xx * zz - xz * xz) * k, (xy * xz - xx * yz) * k, (xx * yy - xy * xy) * k
+    return (
+        a * k,
+        b * k,
+        c * k,
+        (xx * zz - xz * xz) * k,
+        (xy * xz - xx * yz) * k,
+        (xx * yy - xy * xy) * k,
+    )
 
 
 @kernel
 def variance_along(m: Symmetric, x: float, y: float, z: float) -> float:
-    return m[0] * x * x + m[3] * y * y + m[5] * z * z + 2 * (m[1] * x * y + m[2] * x * z + m[4] * y * z)
+    return (
+        m[0] * x * x
+        + m[3] * y * y
+        + m[5] * z * z
+        + 2 * (m[1] * x * y + m[2] * x * z + m[4] * y * z)
+    )
 
 
 @kernel
@@ -80,7 +92,9 @@ def billoir_qian_step(
     xx, xy, xz, yy, yz, zz = beam[2], 0.0, 0.0, beam[2], 0.0, 0.0
     gx, gy, gz = beam[2] * (beam[0] - vertex[0]), beam[2] * (beam[1] - vertex[1]), 0.0
     for k in range(len(members)):
-        d, z, var_d, var_z, covariance, cos, sin, slope = carried_to(tracks, members[k], bend, vertex)
+        d, z, var_d, var_z, covariance, cos, sin, slope = carried_to(
+            tracks, members[k], bend, vertex
+        )
         # Whitened, the two residuals are independent: d alone, and z less what d predicts of it.
         lean = covariance / var_d
         z, var_z = z - lean * d, var_z - lean * covariance
@@ -91,7 +105,11 @@ def billoir_qian_step(
         ):
             xx, xy, xz = xx + weight * ax * ax, xy + weight * ax * ay, xz + weight * ax * az
             yy, yz, zz = yy + weight * ay * ay, yz + weight * ay * az, zz + weight * az * az
-            gx, gy, gz = gx + weight * ax * residual, gy + weight * ay * residual, gz + weight * az * residual
+            gx, gy, gz = (
+                gx + weight * ax * residual,
+                gy + weight * ay * residual,
+                gz + weight * az * residual,
+            )
     c = inverse((xx, xy, xz, yy, yz, zz))
     dx, dy = c[0] * gx + c[1] * gy + c[2] * gz, c[1] * gx + c[3] * gy + c[4] * gz
     dz = c[2] * gx + c[4] * gy + c[5] * gz
@@ -105,7 +123,9 @@ def fit_vertex(
     """Iterate from the seed: the vertex, its covariance, and whether it converged."""
     vertex, covariance = seed, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for _ in range(_MAX_ITERATIONS):
-        moved, covariance, fall = billoir_qian_step(tracks, members, bend, vertex, (0.0, 0.0, 0.0), chi2)
+        moved, covariance, fall = billoir_qian_step(
+            tracks, members, bend, vertex, (0.0, 0.0, 0.0), chi2
+        )
         if not abs(moved[0]) + abs(moved[1]) < _MAX_DISTANCE:
             break
         vertex = moved

@@ -9,7 +9,7 @@ import numpy as np
 
 from tagscan.arrays import Array, Table
 from tagscan.errors import UserError
-from tagscan.reconstruct.candidates import read_sample
+from tagscan.reconstruct.candidates import read_sample, short_names
 from tagscan.score.settings import ScoreOrder
 from tagscan.storage import Format, TreeReader, read_trees, write_trees
 from tagscan.train.model import Model
@@ -41,7 +41,11 @@ def _tree(replica: int) -> str:
 
 
 def write_scores(
-    order: ScoreOrder, path: Path, candidates: Sequence[Path], models: Sequence[Path], frozen: Sequence[Path]
+    order: ScoreOrder,
+    path: Path,
+    candidates: Sequence[Path],
+    models: Sequence[Path],
+    frozen: Sequence[Path],
 ) -> None:
     loaded = [(Model.load(file), "") for file in models] + [(Model.load(f), FROZEN) for f in frozen]
     done = 0
@@ -62,7 +66,11 @@ def write_scores(
             table |= {t + suffix: model.profiles[f"{t}/validation"] for t in model.order.trainings}
         for tree, table in profiles.items():
             file.extend(tree, table)
-        file.header = {"replicas": len(profiles) - 1}
+        file.header = {
+            "replicas": len(profiles) - 1,
+            "test": order.test.model_dump(mode="json"),
+            "candidates": short_names(candidates),
+        }
 
 
 def read_columns(path: Path) -> Iterator[Column]:

@@ -14,7 +14,14 @@ from pydantic import ValidationError
 from tagscan.errors import UserError, suggest
 from tagscan.fields import KeyFault
 from tagscan.study.documents import Document, Layer, blame, merge, read_document
-from tagscan.study.points import Point, listed_points, modes, nominal_value, parse_point, settings_at
+from tagscan.study.points import (
+    Point,
+    listed_points,
+    modes,
+    nominal_value,
+    parse_point,
+    settings_at,
+)
 from tagscan.study.schema import Study
 
 STUDY_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"

@@ -12,7 +12,15 @@ from tagscan.generate.settings import Counts
 from tagscan.study.schema import SYSTEMATICS, Study
 
 Value = tuple[float, ...]
-_SCANNABLE = ("detector", "reconstruction", "taggers", "cascade", "charm_fraction", "sizes.A", "sizes.C")
+_SCANNABLE = (
+    "detector",
+    "reconstruction",
+    "taggers",
+    "cascade",
+    "charm_fraction",
+    "sizes.A",
+    "sizes.C",
+)
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,10 @@ def parse_point(study: Study, name: str) -> Point:
     for position, (scan, *numbers) in enumerate(parts):
         if scan not in study.scans:
             known = [
-                "+".join("_".join([other, *numbers] if i == position else part) for i, part in enumerate(parts))
+                "+".join(
+                    "_".join([other, *numbers] if i == position else part)
+                    for i, part in enumerate(parts)
+                )
                 for other in study.scans
             ]
             raise UserError(f"point '{name}': no scan '{scan}'. {suggest(name, [*known, NOMINAL])}")

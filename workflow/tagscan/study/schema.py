@@ -111,7 +111,8 @@ class Study(Settings):
     @property
     def reference(self) -> str:
         """The tagger that the others are compared with."""
-        return self.verdicts.reference or ("bdt" if "bdt" in self.taggers else [*self.taggers][0])
+        default = "bdt" if "bdt" in self.taggers else next(iter(self.taggers))
+        return self.verdicts.reference or default
 
     @property
     def backgrounds(self) -> dict[str, Flavour]:
@@ -127,7 +128,11 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _names(self) -> Self:
-        for section, pattern in (("taggers", TAGGER_NAME), ("scans", SCAN_NAME), ("grids", SCAN_NAME)):
+        for section, pattern in (
+            ("taggers", TAGGER_NAME),
+            ("scans", SCAN_NAME),
+            ("grids", SCAN_NAME),
+        ):
             names = list(getattr(self, section))
             for name in names:
                 if not re.fullmatch(pattern, name) or len(name) > 40:
@@ -169,7 +174,8 @@ class Study(Settings):
                 limit = min(limit, MAX_SHARDS * per_shard)
                 if not MIN_JETS <= jets <= limit:
                     raise KeyFault(
-                        f"sizes.{role}", f"has {jets} {flavour} jets; allowed: {MIN_JETS} to {limit}"
+                        f"sizes.{role}",
+                        f"has {jets} {flavour} jets; allowed: {MIN_JETS} to {limit}",
                     )
         return self
 

@@ -36,6 +36,7 @@ def gate(stage1: Array, stage2: Array, cut: float) -> Array:
 class Model:
     order: TrainOrder
     pipeline: Header  # the settings of the candidates that it was trained on
+    candidates: list[str]  # their files, under the study's points/
     templates: Table
     fits: dict[str, Table]  # the states of `single`, `cascade` (stage 2) and `pooled`
     cut: float | None = None  # on stage 1
@@ -52,7 +53,9 @@ class Model:
         candidates = with_jet_weights(candidates, self.templates)
         needed = set(trainings) | ({"single", "cascade"} if "gated" in trainings else set())
         shares = list(self.order.shares.values())
-        scores = {f: discriminant(self.output(f, candidates), shares) for f in needed & {*self.fits}}
+        scores = {
+            f: discriminant(self.output(f, candidates), shares) for f in needed & {*self.fits}
+        }
         if self.cut is not None and "gated" in trainings:
             scores["gated"] = gate(scores["single"], scores["cascade"], self.cut)
         return {training: scores[training] for training in trainings}
@@ -61,6 +64,7 @@ class Model:
         header = {
             "order": self.order.model_dump(mode="json"),
             "pipeline": self.pipeline,
+            "candidates": self.candidates,
             "fits": list(self.fits),
             "cut": self.cut,
             "cut_trials": self.cut_trials,
@@ -76,6 +80,7 @@ class Model:
         return cls(
             TrainOrder.model_validate(header["order"]),
             header["pipeline"],
+            header["candidates"],
             unnest("templates", arrays),
             {name: unnest(f"fits/{name}", arrays) for name in header["fits"]},
             header["cut"],

@@ -11,7 +11,7 @@ from tagscan import roc, seeds
 from tagscan.arrays import Array, Table
 from tagscan.errors import UserError
 from tagscan.generate.settings import LABELS, Role
-from tagscan.reconstruct.candidates import Candidates, join, read_header, read_sample
+from tagscan.reconstruct.candidates import Candidates, join, read_header, read_sample, short_names
 from tagscan.reconstruct.settings import LIKELIHOODS
 from tagscan.storage import Header
 from tagscan.train.model import SHARES, Model, discriminant, gate
@@ -37,7 +37,7 @@ def train(order: TrainOrder, paths: Sequence[Path]) -> Model:
         return join([Candidates({name: columns[name] for name in kept}) for columns in parts])
 
     samples = {role: load(role) for role in order.samples}
-    model = Model(order, read_header(paths[0])["pipeline"], templates, fits={})
+    model = Model(order, read_header(paths[0])["pipeline"], short_names(paths), templates, fits={})
     return fit_all(model, samples)
 
 
@@ -69,15 +69,19 @@ def fit_all(model: Model, samples: dict[Role, Candidates]) -> Model:
         profiles |= trainer.training_profiles(name, fits[name], sample)
     if order.cascade is not None:
         stage1 = on_validation["single"]
-        cut, fits["cascade"], trials = trainer.cascade(order.cascade, fits["single"], stage1, samples["C"])
+        cut, fits["cascade"], trials = trainer.cascade(
+            order.cascade, fits["single"], stage1, samples["C"]
+        )
         on_validation["cascade"] = trainer.score(fits["cascade"], trainer.signal)
         on_validation["gated"] = gate(stage1, on_validation["cascade"], cut)
         profiles |= trainer.training_profiles("cascade", fits["cascade"], samples["C"])
         model = replace(model, cut=cut, cut_trials=trials)
-        if "pooled" in fits and order.working_points:
+        if order.working_points:
             trials += [{"training": name, **trainer.trial(fits[name])} for name in taught]
     for name, scores in on_validation.items():
-        profiles[f"{name}/validation"] = roc.thresholds(scores, trainer.signal.columns["weight"], SHARES)
+        profiles[f"{name}/validation"] = roc.thresholds(
+            scores, trainer.signal.columns["weight"], SHARES
+        )
     return replace(model, fits=fits, profiles=profiles)
 
 
@@ -127,7 +131,11 @@ class _Trainer:
         """Fit stage 2 on the jets of C that pass a cut on stage 1; of several cuts, the best."""
         lesson, weights = self.lesson(sample, "cascade"), self.signal.columns["weight"]
         scores = self.score(stage1, lesson.candidates)
-        cuts = roc.thresholds(on_validation, weights, np.array(settings.keep)) if settings.keep else settings.cuts
+        cuts = (
+            roc.thresholds(on_validation, weights, np.array(settings.keep))
+            if settings.keep
+            else settings.cuts
+        )
         states, trials, faults = [], [], []
         for asked, cut in zip(settings.cuts, map(float, np.float32(cuts)), strict=True):
             survivors = lesson.rows(scores >= cut)
@@ -139,12 +147,18 @@ class _Trainer:
                 log.info("skipped: %s", faults[-1])
                 continue
             states.append(self.fit(self.order.tagger.for_stage2(), survivors, "cascade"))
-            trial = {"training": "cascade", "cut": cut, "keep": kept, "jets": counts.tolist()}
+            trial = {
+                "training": "cascade",
+                "asked": asked,
+                "cut": cut,
+                "keep": kept,
+                "jets": counts.tolist(),
+            }
             trials.append(trial | self.trial(states[-1]))
         if not states:
             raise UserError(
-                f"cascade: for {self.order.name}, {'; '.join(faults)} of sample C for stage 2, under "
-                f"cascade.min_jets ({settings.min_jets}). Loosen the cut or enlarge sizes.C."
+                f"cascade: for {self.order.name}, {'; '.join(faults)} of sample C for stage 2, "
+                f"under cascade.min_jets ({settings.min_jets}). Loosen the cut or enlarge sizes.C."
             )
         best = int(np.argmax([np.log(trial["rejection"]).sum() for trial in trials]))
         return trials[best]["cut"], states[best], trials

@@ -109,7 +109,7 @@ class Estimator(Tagger):
         return np.asarray(logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits)
 
     def _load(self, state: Table) -> Any:
-        """Trust the types of the package that the study names, and those of scikit-learn's stack."""
+        """Trust the types of the package that the study names, and scikit-learn's own."""
         import skops.io
 
         self.build()

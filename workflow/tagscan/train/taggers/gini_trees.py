@@ -37,7 +37,11 @@ def _best_split(sums: Array, min_leaf: int) -> tuple[int, int, float]:
     for candidate in range(len(sums)):
         n, w, s = 0.0, 0.0, 0.0
         for cell in range(255):
-            n, w, s = n + sums[candidate, cell, 0], w + sums[candidate, cell, 1], s + sums[candidate, cell, 2]
+            n, w, s = (
+                n + sums[candidate, cell, 0],
+                w + sums[candidate, cell, 1],
+                s + sums[candidate, cell, 2],
+            )
             if n >= min_leaf and jets - n >= min_leaf and 0 < w < weight:
                 purity = s**2 / w + (balance - s) ** 2 / (weight - w)
                 if purity > best:
@@ -120,7 +124,11 @@ def vote(by_feature: Array, nodes: Array, roots: Array, votes: Array) -> Array:
                 feature, last, child = nodes[node, 0], np.uint8(nodes[node, 1]), nodes[node, 2]
                 here = reaches[node - root]
                 if feature >= 0:
-                    column, left, right = by_feature[feature, start:], reaches[child - root], reaches[child + 1 - root]
+                    column, left, right = (
+                        by_feature[feature, start:],
+                        reaches[child - root],
+                        reaches[child + 1 - root],
+                    )
                     for k in range(len(block)):
                         left[k] = here[k] & (column[k] <= last)
                     for k in range(len(block)):

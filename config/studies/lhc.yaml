@@ -1,0 +1,57 @@
+# Top pairs in an LHC-like detector, with b, c and light jets. A good start for your own study.
+title: Flavour tagging in top pairs at 13.6 TeV
+
+source:
+  card: ttbar
+  energy: 13600
+  jets: {min_pt: 20, max_eta: 2.5}
+  jets_per_shard: {b: 20k, c: 7k, light: 40k}  # about the mixture that top pairs give
+detector: lhc
+reconstruction:
+  tracks: {min_pt: 0.5, max_d0: 3.5, max_z0_sin_theta: 5}
+  significance_with_vertex_error: true
+label: hadron
+flavours: [b, c, light]
+charm_fraction: 0.07
+reweight: true
+
+sizes:
+  A: {b: 20k, c: 7k, light: 40k}
+  C: {b: 80k, c: 28k, light: 160k}
+  validation: {b: 20k, c: 7k, light: 40k}
+  test: {b: 80k, c: 28k, light: 160k}
+
+trainings: [pooled, single, cascade]
+cascade: {keep: 0.95}
+taggers:
+  bdt: {features: paper, trees: 200, learning_rate: 0.1}
+  bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
+
+scans:
+  mu:
+    label: Mean number of collisions
+    setting: detector.pileup.mean
+    values: [0, 140, 200]
+  resolution:
+    label: Scale of the track widths
+    setting: detector.resolution_scale
+    values: [0.75, 1.25]
+  mismodel:
+    label: True over assumed track widths
+    setting: detector.mismodel_scale
+    values: [0.9, 1.1]
+    retrain: false
+  tails:
+    label: Share of tracks in the tails
+    setting: detector.tails.fraction
+    values: [0, 0.1]
+    retrain: false
+  efficiency:
+    label: Scale of the tracking efficiency
+    setting: detector.efficiency_scale
+    values: [0.95]
+
+evaluation:
+  working_points: [0.6, 0.7, 0.77, 0.85]
+  headline: 0.7
+  pt_bins: [20, 30, 45, 60, 90, 150, 1000]

@@ -1,0 +1,114 @@
+"""A `bdt` or `ann` as ONNX: from `features`, in the tagger's order, to `score`."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import xgboost
+from onnx import TensorProto, helper, numpy_helper
+
+from tagscan import __version__
+from tagscan.arrays import Table
+from tagscan.train.model import Model
+from tagscan.train.taggers.bdt import load_booster
+from tagscan.train.templates import EDGES
+
+Graph = tuple[list[onnx.NodeProto], Table]  # nodes that end in `logits`, and their constants
+
+
+def export_onnx(source: Path, training: str, path: Path) -> None:
+    model = Model.load(source)
+    tagger, shares = model.order.tagger, list(model.order.shares.values())
+    outputs = 1 if len(shares) == 1 else 1 + len(shares)
+    state = model.fits[training]
+    nodes, constants = _trees(state, outputs) if tagger.kind == "bdt" else _network(state)
+    tail, more = _discriminant(shares)
+    graph = helper.make_graph(
+        nodes + tail,
+        f"{model.order.name}_{training}",
+        [
+            helper.make_tensor_value_info(
+                "features", TensorProto.FLOAT, ["jets", len(tagger.features)]
+            )
+        ],
+        [helper.make_tensor_value_info("score", TensorProto.FLOAT, ["jets"])],
+        [numpy_helper.from_array(value, name) for name, value in (constants | more).items()],
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+    exported = helper.make_model(
+        graph,
+        opset_imports=opsets,
+        ir_version=8,
+        producer_name="tagscan",
+        producer_version=__version__,
+    )
+    log_ratios = {name: np.log(b / u).tolist() for name, (b, u) in model.templates.items()}
+    about = {
+        "features": tagger.features,
+        "template_edges": EDGES.tolist(),
+        "template_log_ratios": log_ratios,
+    }
+    helper.set_model_props(exported, {key: json.dumps(value) for key, value in about.items()})
+    onnx.checker.check_model(exported)
+    onnx.save(exported, path)
+
+
+def _network(state: Table) -> Graph:
+    nodes = [
+        helper.make_node("Asinh", ["features"], ["compressed"]),
+        helper.make_node("Sub", ["compressed", "centre"], ["centred"]),
+        helper.make_node("Div", ["centred", "spread"], ["scaled"]),
+        helper.make_node("Gemm", ["scaled", "hidden_weights", "hidden_biases"], ["sums"]),
+        helper.make_node("Sigmoid", ["sums"], ["hidden"]),
+        helper.make_node("Gemm", ["hidden", "output_weights", "output_biases"], ["logits"]),
+    ]
+    return nodes, {name: value.astype("f4") for name, value in state.items()}
+
+
+def _trees(state: Table, outputs: int) -> Graph:
+    booster = load_booster(state)
+    forest = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    lists: dict[str, list[Any]] = defaultdict(list)
+    for number, (tree, target) in enumerate(zip(forest["trees"], forest["tree_info"], strict=True)):
+        columns = ("left_children", "right_children", "split_indices", "split_conditions")
+        for node, (left, right, feature, value) in enumerate(
+            zip(*map(tree.get, columns), strict=True)
+        ):
+            entries = {"nodes_treeids": number, "nodes_nodeids": node, "nodes_featureids": feature}
+            entries |= {"nodes_truenodeids": max(left, 0), "nodes_falsenodeids": max(right, 0)}
+            entries |= {
+                "nodes_values": float(value),
+                "nodes_modes": "LEAF" if left < 0 else "BRANCH_LT",
+            }
+            if left < 0:  # For a leaf, xgboost keeps its value in the place of the condition.
+                entries |= {"target_treeids": number, "target_nodeids": node, "target_ids": target}
+                entries["target_weights"] = float(value)
+            for name, entry in entries.items():
+                lists[name].append(entry)
+    # The intercept, in margin units whatever the objective, is what the leaves leave unexplained.
+    probe = xgboost.DMatrix(np.zeros((1, booster.num_features()), "f4"))
+    margin = booster.predict(probe, output_margin=True).ravel()
+    probe.set_base_margin(np.zeros((1, outputs), "f4"))
+    base = (margin - booster.predict(probe, output_margin=True).ravel()).tolist()
+    ensemble = helper.make_node(
+        "TreeEnsembleRegressor", ["features"], ["logits"], domain="ai.onnx.ml",
+        n_targets=outputs, base_values=base, **lists,
+    )  # fmt: skip
+    return [ensemble], {}
+
+
+def _discriminant(shares: list[float]) -> Graph:
+    constants = {"zero": np.array(0)}
+    if len(shares) == 1:
+        return [helper.make_node("Gather", ["logits", "zero"], ["score"], axis=1)], constants
+    nodes = [
+        helper.make_node("Softmax", ["logits"], ["probabilities"], axis=1),
+        helper.make_node("Gather", ["probabilities", "zero"], ["signal"], axis=1),
+        helper.make_node("MatMul", ["probabilities", "shares"], ["background"]),
+        helper.make_node("Div", ["signal", "background"], ["odds"]),
+        helper.make_node("Log", ["odds"], ["score"]),
+    ]
+    return nodes, constants | {"shares": np.array([0, *shares], "f4")}

@@ -1,0 +1,27 @@
+"""Find the samples that no study uses."""
+
+from pathlib import Path
+
+from tagscan.errors import UserError
+from tagscan.flow import receipts
+from tagscan.flow.request import LIBRARY, read_request
+from tagscan.flow.samples import pool_task, sample_key
+
+_RESULTS = Path("results")
+
+
+def unused_samples() -> list[Path]:
+    """A sample is in use if a study's file asks for it, or if stored results were built from it."""
+    if any(Path(".snakemake/locks").glob("*")):
+        raise UserError("a run is under way here, or was killed: wait, or run snakemake --unlock")
+    used, overrides = set(), read_request().overrides
+    for name in LIBRARY.study_names():
+        try:
+            studies = LIBRARY.load(name), LIBRARY.load(name, overrides)
+        except UserError as error:
+            raise UserError(f"cannot tell which samples study '{name}' uses: {error}") from error
+        for study in studies:
+            used |= {sample_key(study), pool_task(study, "test").wildcards["sample"]}
+    for finished in _RESULTS.glob("*/points/nominal/evaluation.npz"):
+        used |= {path.parent.name for path, _ in receipts.lineage([finished])}
+    return [path for path in sorted(_RESULTS.glob("_samples/*/")) if path.name not in used]

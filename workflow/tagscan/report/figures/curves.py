@@ -1,0 +1,121 @@
+"""Rejection against efficiency, and against the cascade cut."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tagscan.evaluate.records import CURVE, Measure, Series
+from tagscan.report.figures.style import (
+    Figures,
+    colour,
+    intervals,
+    log_scale,
+    panels,
+    with_ratio_panels,
+)
+from tagscan.report.findings import Findings
+from tagscan.report.markup import mathtext, percent
+from tagscan.train.model import Model
+
+
+def rejection_curves(findings: Findings) -> Figures:
+    study, everything = findings.study, findings.series()
+    several = [t for t in findings.combined_taggers if len(study.trainings_of(t)) > 1]
+    leading = several if study.published and several else findings.combined_taggers
+    main = [
+        series
+        for series in everything
+        if series.tagger in leading
+        and (series == findings.main(series.tagger) or series.training == "cascade")
+    ]
+    yield "rejection", _curves(findings, main)
+    for tagger in several:
+        yield (
+            f"trainings-{tagger}",
+            _curves(findings, [s for s in everything if s.tagger == tagger]),
+        )
+    if any(tagger.kind == "variable" for tagger in study.taggers.values()):
+        yield (
+            "variables",
+            _curves(findings, list(map(findings.main, study.taggers)), wide_ratio=True),
+        )
+
+
+def _curves(findings: Findings, lines: Sequence[Series], wide_ratio: bool = False) -> Figure:
+    figure, axes = with_ratio_panels(len(findings.rejections))
+    for (top, bottom), (metric, words) in zip(axes.T, findings.rejections.items(), strict=True):
+        for number, series in enumerate(lines):
+            measures = [Measure(series, metric, at) for at in CURVE.tolist()]
+            value, low, high = intervals([findings.estimate(measure) for measure in measures])
+            style = {"color": colour(number)}
+            top.plot(CURVE, value, label=mathtext(findings.label(series)), **style)
+            top.fill_between(CURVE, low, high, alpha=0.18, linewidth=0, **style)
+            known = [p for m in measures if (p := findings.published(m)) and not wide_ratio]
+            if known:
+                at, value, error = np.array([(p.at, p.value, p.error) for p in known]).T
+                shift = 0.004 * (number - (len(lines) - 1) / 2)
+                top.errorbar(at + shift, value, error, fmt="s", mfc="white", ms=4, lw=1, **style)
+            value, low, high = intervals([findings.ratio(m, lines[0]) for m in measures])
+            bottom.plot(CURVE, value, **style)
+            bottom.fill_between(CURVE, low, high, alpha=0.18, linewidth=0, **style)
+        if top.containers:
+            top.plot([], [], "s", mfc="white", ms=4, color="grey", label="published")
+        log_scale(top)
+        top.set(ylabel=words.capitalize(), xlim=(CURVE[0], CURVE[-1]))
+        top.legend(loc="upper right", ncols=1 + (len(lines) > 7))
+        bottom.set(xlabel="b efficiency", ylabel="Ratio to first")
+        if wide_ratio or bottom.dataLim.ymax > 8:
+            log_scale(bottom)
+        for panel in (top, bottom):
+            panel.grid(alpha=0.25)
+    return figure
+
+
+def cascade_cuts(findings: Findings, models: dict[str, list[Model]]) -> Figures:
+    """For the taggers that tried several. `models` are each tagger's training and replicas."""
+    for tagger, runs in models.items():
+        order = runs[0].order
+        if not order.cascade or not order.working_points:
+            continue
+        figure, axes = panels(1, len(order.working_points), (3.1, 3.4))
+        by_keep = order.cascade.keep is not None
+        for i, (panel, at) in enumerate(zip(axes[0], order.working_points, strict=True)):
+            for number, training in enumerate(("cascade", "single", "pooled")):
+                trials = [t for run in runs for t in run.cut_trials if t["training"] == training]
+                cuts = sorted(order.cascade.cuts)
+                values = [
+                    [t["rejection"][i] for t in trials if t.get("asked", cut) == cut]
+                    for cut in cuts
+                ]
+                if not trials:
+                    continue
+                mean, spread = np.array(
+                    [
+                        (np.mean(v), np.std(v, ddof=len(v) > 1)) if v else (np.nan,) * 2
+                        for v in values
+                    ]
+                ).T
+                panel.plot(
+                    cuts,
+                    mean,
+                    "o-" if training == "cascade" else "--",
+                    ms=3,
+                    color=colour(number),
+                    label=training,
+                )
+                panel.fill_between(
+                    cuts,
+                    mean - spread,
+                    mean + spread,
+                    color=colour(number),
+                    alpha=0.18,
+                    linewidth=0,
+                )
+            chosen = next(t for t in runs[0].cut_trials if t.get("cut") == runs[0].cut)
+            panel.plot(chosen["asked"], chosen["rejection"][i], "*", color="black", ms=8)
+            xlabel = "Share of b jets that the cut keeps" if by_keep else "Cut on stage 1"
+            panel.set(title=f"{percent(at)} b efficiency", xlabel=xlabel)
+        axes[0, 0].set_ylabel("Light-jet rejection (validation)")
+        axes[0, -1].legend(title=mathtext(findings.tagger_label(tagger)))
+        yield f"cascade_cut-{tagger}", figure

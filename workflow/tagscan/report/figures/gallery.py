@@ -1,0 +1,76 @@
+"""Draw every figure that a study has."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+
+from tagscan.arrays import Table, concatenate
+from tagscan.reconstruct.candidates import join, read_sample
+from tagscan.reconstruct.settings import Sample
+from tagscan.report.figures import curves, diagnosis, distributions, scans
+from tagscan.report.figures.style import RC, Figures
+from tagscan.report.findings import Findings
+from tagscan.score.scores import SCORES
+from tagscan.storage import read_trees
+from tagscan.train.model import Model
+from tagscan.train.templates import with_jet_weights
+
+log = logging.getLogger(__name__)
+
+_JETS_DRAWN = 100_000  # of each flavour, in the input distributions
+_SCORES_DRAWN = 500_000
+
+
+def draw_figures(
+    findings: Findings,
+    test: Sample,
+    folder: Path,
+    candidates: Sequence[Path],
+    models: Sequence[Path],
+    scores: Sequence[Path],
+) -> None:
+    folder.mkdir()
+    with matplotlib.rc_context(RC):
+        for name, figure in _figures(findings, test, candidates, models, scores):
+            log.info("%s", name)
+            figure.savefig(folder / f"{name}.png")
+            figure.set_layout_engine("none")  # The layout, which is most of the cost, is known now.
+            figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+
+
+def _figures(
+    findings: Findings,
+    test: Sample,
+    candidates: Sequence[Path],
+    models: Sequence[Path],
+    scores: Sequence[Path],
+) -> Figures:
+    runs = defaultdict(list)
+    for model in map(Model.load, models):
+        runs[model.order.name].append(model)
+    yield from curves.rejection_curves(findings)
+    yield from curves.cascade_cuts(findings, runs)
+    yield from scans.scan_plots(findings)
+    yield from scans.heat_maps(findings)
+    yield from diagnosis.kinematics(findings)
+    yield from diagnosis.mistags(findings)
+
+    fewer = {label: min(jets, _JETS_DRAWN) for label, jets in test.jets.items()}
+    sample = join(list(read_sample(candidates, test.model_copy(update={"jets": fewer}))))
+    templates = {name: t for run in runs.values() for name, t in run[0].templates.items()}
+    yield from distributions.inputs(findings, with_jet_weights(sample, templates))
+    for tagger, path in zip(findings.study.taggers, scores, strict=True):
+        if tagger in findings.combined_taggers:
+            yield from distributions.outputs(findings, runs[tagger][0], _some_scores(path))
+
+
+def _some_scores(path: Path) -> Table:
+    """Evenly from all of the test sample, and never more than a bounded number."""
+    with read_trees(path, SCORES) as file:
+        rows = file.rows("scores")
+        step, starts = -(-rows // _SCORES_DRAWN), range(0, rows, _SCORES_DRAWN)
+        parts = (file.read("scores", start, start + _SCORES_DRAWN) for start in starts)
+        return concatenate([{n: column[::step].copy() for n, column in p.items()} for p in parts])

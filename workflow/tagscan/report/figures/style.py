@@ -1,0 +1,62 @@
+"""What the figures share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from tagscan.arrays import Array
+from tagscan.evaluate.estimates import Estimate, Ratio
+
+Figures = Iterator[tuple[str, Figure]]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
+    *("#8C6D31", "#7F7F7F", "#6A3D9A"),
+)
+FLAVOURS = {5: ("b", COLOURS[0], "-"), 4: ("c", COLOURS[2], "-."), 0: ("light", COLOURS[1], "--")}
+RC: dict[Any, Any] = {
+    **{f"{axis}tick.direction": "in" for axis in "xy"},
+    **{"xtick.top": True, "ytick.right": True, "legend.frameon": False, "legend.fontsize": 8.5},
+    **{"font.size": 10, "axes.titlesize": 10, "lines.linewidth": 1.4, "savefig.dpi": 130},
+}
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def panels(
+    rows: int, columns: int, size: tuple[float, float], **options: Any
+) -> tuple[Figure, Any]:
+    """`size` is that of one column, in inches. The axes come as [row, column]."""
+    figure = Figure(figsize=(size[0] * columns, size[1]), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def with_ratio_panels(columns: int, width: float = 6.4) -> tuple[Figure, Any]:
+    return panels(2, columns, (width, 5.6), sharex="col", height_ratios=(2.4, 1))
+
+
+def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
+    """Rows of values, lows and highs; NaN for a limit or for what is missing."""
+    rows = np.array([(f.value, f.low, f.high) if f else (np.nan,) * 3 for f in found]).T
+    return np.where(np.isnan(rows[2]), np.nan, rows)
+
+
+def error_bars(axes: Any, x: Any, rows: Array, **style: Any) -> None:
+    errors = np.maximum([rows[0] - rows[1], rows[2] - rows[0]], 0)
+    axes.errorbar(x, rows[0], errors, **{"marker": "o", "markersize": 3.5, "linewidth": 1} | style)
+
+
+def log_scale(axes: Any) -> None:
+    """With plain numbers, and enough of them over a short range."""
+    if np.isfinite(top := axes.dataLim.ymax) and top > 0:
+        axes.set_yscale("log")
+        low, high = axes.get_ylim()
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())

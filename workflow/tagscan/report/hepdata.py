@@ -1,0 +1,107 @@
+"""The tables as a HEPData submission."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tagscan import __version__
+from tagscan.evaluate.estimates import Estimate, Ratio
+from tagscan.evaluate.records import Measure
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.report.findings import Findings
+from tagscan.report.markup import percent
+from tagscan.report.tables import frozen_series, lines_of, systematic_metrics
+from tagscan.study.points import nominal_value, table_points
+from tagscan.study.schema import SYSTEMATICS
+
+Variable = dict[str, Any]
+
+
+def write_submission(findings: Findings, folder: Path) -> None:
+    folder.mkdir()
+    title = findings.study.title or findings.name
+    documents: list[dict[str, Any]] = [
+        {"comment": f"{title}. Simulation, by tagscan {__version__}."}
+    ]
+    for table in table_points(findings.study):
+        builder = {NOMINAL: _nominal, SYSTEMATICS: _systematics}.get(table, _scan)
+        description, independent, dependent = builder(findings, table)
+        data = {"independent_variables": independent, "dependent_variables": dependent}
+        file = f"table_{table}.yaml"
+        (folder / file).write_text(yaml.safe_dump(data, sort_keys=False))
+        keywords = [{"name": "cmenergies", "values": [findings.study.source.energy]}]
+        documents.append(
+            {"name": table, "description": description, "keywords": keywords, "data_file": file}
+        )
+    (folder / "submission.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))
+
+
+def _axis(name: str, values: Sequence[float | str]) -> Variable:
+    return {"header": {"name": name}, "values": [{"value": value} for value in values]}
+
+
+def _column(name: str, tagger: str, found: Sequence[Estimate | Ratio | None]) -> Variable:
+    qualifiers = [{"name": "tagger", "value": tagger}]
+    return {"header": {"name": name}, "qualifiers": qualifiers, "values": list(map(_entry, found))}
+
+
+def _entry(found: Estimate | Ratio | None) -> Variable:
+    if found is None:
+        return {"value": "-"}
+    if found.high != found.high:
+        return {"value": f"> {found.value:.4g}"}
+    value, plus, minus = (
+        float(f"{number:.5g}")
+        for number in (found.value, found.high - found.value, found.low - found.value)
+    )
+    label = found.errors if isinstance(found, Ratio) else "test"
+    errors = [{"label": f"stat ({label})", "asymerror": {"plus": plus, "minus": minus}}]
+    # HEPData refuses an error of exactly zero.
+    return {"value": value, "errors": errors} if plus or minus else {"value": value}
+
+
+def _nominal(findings: Findings, table: str) -> tuple[str, list[Variable], list[Variable]]:
+    points = findings.working_points
+    columns = [
+        _column(
+            words, findings.label(s), [findings.estimate(Measure(s, metric, at)) for at in points]
+        )
+        for metric, words in findings.rejections.items()
+        for s in findings.series()
+    ]
+    return "Rejection against b efficiency.", [_axis("b efficiency", points)], columns
+
+
+def _scan(findings: Findings, table: str) -> tuple[str, list[Variable], list[Variable]]:
+    study, at = findings.study, findings.headline
+    points, axes = table_points(study)[table], []
+    for scan in study.grids.get(table, (table,)):
+        values = [dict(point.values).get(scan, nominal_value(study, scan)) for point in points]
+        for i, setting in enumerate(study.scans[scan].setting):
+            axes.append(_axis(setting, [value[i] if value else "nominal" for value in values]))
+    columns = [
+        _column(words, label, [findings.estimate(Measure(series, metric, at)) for series in line])
+        for metric, words in findings.rejections.items()
+        for label, line in lines_of(findings, points).items()
+    ]
+    return f"Rejection at {percent(at)} b efficiency in the scan '{table}'.", axes, columns
+
+
+def _systematics(findings: Findings, table: str) -> tuple[str, list[Variable], list[Variable]]:
+    at, names = findings.headline, [point.name for point in table_points(findings.study)[table][1:]]
+    columns = [
+        _column(
+            f"{words}, over nominal",
+            findings.label(series),
+            [
+                findings.ratio(Measure(series._replace(point=name), metric, at), series)
+                for name in names
+            ],
+        )
+        for metric, words in systematic_metrics(findings).items()
+        for series in frozen_series(findings)
+    ]
+    description = f"Shifts of the nominal taggers at their fixed {percent(at)} threshold."
+    return description, [_axis("variation", names)], columns

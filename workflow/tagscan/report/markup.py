@@ -1,0 +1,93 @@
+"""Numbers rounded to their errors, and users' text kept as text, in each markup."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from tagscan.fields import format_number
+from tagscan.study.points import Value
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`high` is NaN for a lower limit."""
+
+    value: float
+    low: float
+    high: float
+    percent: bool = False  # a ratio, to be shown as a change
+    mark: str = ""
+
+    def parts(self) -> tuple[str, str, str]:
+        """The value and the errors up and down, to two digits of the larger; none for a limit."""
+        factor, sign = (100, "+") if self.percent else (1, "")
+        value = (self.value - self.percent) * factor
+        if math.isnan(self.high):
+            return f"{value:{sign}.{0 if abs(value) >= 10 else 1}f}", "", ""
+        up, down = (self.high - self.value) * factor, (self.value - self.low) * factor
+        digits = min(max(1 - math.floor(math.log10(max(up, down, 1e-9))), 0), 3)
+        if self.percent or value >= 10:
+            digits = min(digits, 1)
+        if abs(up - down) < 0.15 * max(up, down):
+            up = down = (up + down) / 2
+        return f"{value:{sign}.{digits}f}", f"{up:.{digits}f}", f"{down:.{digits}f}"
+
+    def __str__(self) -> str:
+        value, up, down = self.parts()
+        text = f"{value} ± {up}" if up == down else f"{value} +{up} −{down}"
+        return (text if up else f"> {value}") + "%" * self.percent + self.mark
+
+    def latex(self) -> str:
+        value, up, down = self.parts()
+        text = f"{value} \\pm {up}" if up == down else f"{value}^{{+{up}}}_{{-{down}}}"
+        return "$" + (text if up else f"> {value}") + "$" + "\\%" * self.percent + self.mark
+
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if letter.isupper() else name
+
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    # At the start of a row these would be taken for options of the line break before it.
+    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"},
+    **{letter: f"$\\{_greek_name(letter)}$" for letter in "αβγδεηθλμνπρστφχΔΛΣ"},
+}
+
+
+def latex(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
+
+
+def markdown(text: str) -> str:
+    """An underscore inside a word has no meaning in Markdown, so names stay readable."""
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def spreadsheet(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def mathtext(text: str) -> str:
+    """Matplotlib would typeset between dollars, and hide a label that starts with an underscore."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def percent(efficiency: float) -> str:
+    return f"{efficiency * 100:.6g}%"
+
+
+def scan_value(value: Value | None) -> str:
+    """Large round numbers are shortened as a study file may give them: 25k."""
+    if value is None:
+        return "nominal"
+    return " + ".join(
+        f"{format_number(n / 1000)}k" if n >= 1000 and n % 1000 == 0 else format_number(n)
+        for n in value
+    )

@@ -1,0 +1,23 @@
+"""metrics.csv and comparisons.csv."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tagscan.evaluate.records import Series, write_csv, write_metrics
+from tagscan.report.findings import Findings
+
+
+def write_summary(findings: Findings, metrics: Path, comparisons: Path) -> None:
+    write_metrics(findings.points.values(), metrics)
+    references = (f"ref_{name}" for name in Series._fields)
+    header = (*Series._fields, *references, "metric", "at", "ratio", "low", "high", "errors")
+    write_csv(comparisons, header, _comparisons(findings))
+
+
+def _comparisons(findings: Findings) -> Iterator[tuple[object, ...]]:
+    for evaluation in findings.points.values():
+        for measure in evaluation.metrics:
+            for reference in findings.references(measure.series):
+                if found := findings.ratio(measure, reference):
+                    interval = (found.value, found.low, found.high)
+                    yield *measure.series, *reference, *measure[1:], *interval, found.errors

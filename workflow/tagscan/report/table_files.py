@@ -1,0 +1,101 @@
+"""A table as Markdown, LaTeX and CSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tagscan.evaluate.estimates import Ratio
+from tagscan.evaluate.records import Measure, Series, write_csv
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.report import markup
+from tagscan.report.findings import Findings
+from tagscan.report.markup import Quantity
+from tagscan.report.tables import (
+    PUBLISHED,
+    Block,
+    blocks_of,
+    frozen_series,
+    measures_of,
+    sources,
+    systematic_metrics,
+)
+from tagscan.study.schema import SYSTEMATICS
+
+
+def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) -> None:
+    blocks = blocks_of(findings, table)
+    md.write_text("\n".join(map(_markdown, blocks)), encoding="utf-8")
+    tex.write_text("\n".join(map(_latex, blocks)), encoding="utf-8")
+    header, *rows = _systematics_rows(findings) if table == SYSTEMATICS else _rows(findings, table)
+    write_csv(csv, [str(name) for name in header], rows)
+
+
+def _markdown(block: Block) -> str:
+    """Padded, so that it also reads well on a terminal."""
+    rows = [
+        [str(cell) if isinstance(cell, Quantity) else markup.markdown(cell) for cell in row]
+        for row in (block.header, *block.rows)
+    ]
+    for row in rows:
+        row[0] = f"  *{PUBLISHED}*" if row[0] == PUBLISHED else row[0]
+    first, *widths = (max(3, *map(len, column)) for column in zip(*rows, strict=True))
+    lines = [[row[0].ljust(first), *map(str.rjust, row[1:], widths)] for row in rows]
+    lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
+    body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"### {markup.markdown(block.title)}\n\n{body}\n\n{markup.markdown(block.note)}\n"
+
+
+def _latex(block: Block) -> str:
+    header, *rows = (
+        " & ".join(c.latex() if isinstance(c, Quantity) else markup.latex(c) for c in row) + r" \\"
+        for row in (block.header, *block.rows)
+    )
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering",
+        rf"\caption{{{markup.latex(block.title)}. {markup.latex(block.note)}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(block.header) - 1)}}}",
+        *(r"\hline", header, r"\hline"),
+        *(rf"\quad {row}" if row.startswith(f"{PUBLISHED} &") else row for row in rows),
+        *(r"\hline", r"\end{tabular}", r"\end{table}", ""),
+    ]
+    return "\n".join(lines)
+
+
+def _ratio_cells(found: Ratio | None) -> tuple[object, ...]:
+    return (found.value, found.low, found.high, found.errors) if found else (None,) * 4
+
+
+def _rows(findings: Findings, table: str) -> Iterator[tuple[object, ...]]:
+    yield (
+        *(*Series._fields, "label", "metric", "at", "value", "low", "high", "errors"),
+        *("ratio_to_nominal", "ratio_low", "ratio_high", "ratio_errors"),
+        *("published", "published_error"),
+    )
+    for measure in measures_of(findings, table):
+        series, known = measure.series, findings.published(measure)
+        found = findings.points[series.point].metrics[measure]
+        change = findings.ratio(measure, series.at_nominal) if series.point != NOMINAL else None
+        yield (
+            *(*series, markup.spreadsheet(findings.label(series)), measure.metric, measure.at),
+            *(found.value, found.low, found.high, "test", *_ratio_cells(change)),
+            *((known.value, known.error) if known else (None, None)),
+        )
+
+
+def _systematics_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
+    parts = ("point", "ratio", "low", "high", "errors")
+    sides = (f"{side}_{part}" for side in ("down", "up") for part in parts)
+    yield "source", "label", "tagger", "training", "metric", "at", *sides
+    metrics = [*systematic_metrics(findings), *findings.rejections]
+    for series in frozen_series(findings):
+        for metric, at in ((metric, at) for metric in metrics for at in findings.working_points):
+            for scan, pair in sources(findings).items():
+                label = markup.spreadsheet(findings.scan_label(scan))
+                row: list[object] = [scan, label, series.tagger, series.training, metric, at]
+                for point in pair:
+                    varied = point and Measure(series._replace(point=point.name), metric, at)
+                    row += [
+                        point and point.name,
+                        *_ratio_cells(varied and findings.ratio(varied, series)),
+                    ]
+                yield tuple(row)

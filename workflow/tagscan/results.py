@@ -1,0 +1,106 @@
+"""The Python API: open what a study stored, with the settings that it was stored with."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import pandas as pd
+
+from tagscan.errors import UserError, suggest
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.generate.settings import ROLES
+from tagscan.reconstruct.candidates import Candidates, join, read_sample
+from tagscan.reconstruct.settings import Sample
+from tagscan.score.scores import SCORES
+from tagscan.storage import read_trees
+from tagscan.train.model import Model
+from tagscan.train.templates import with_jet_weights
+
+_NAMES = ("point", "tagger", "training", "trained_on")
+
+
+class Results:
+    """A folder such as results/paper, or results/paper/previous."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / "points").is_dir():
+            raise UserError(
+                f"{folder}: holds no results of a study; give a folder like results/paper"
+            )
+
+    def metrics(self, point: str | None = None) -> pd.DataFrame:
+        """Of all listed points, or of one point, listed or not."""
+        return self._table(f"points/{point}/metrics.csv" if point else "metrics.csv")
+
+    def comparisons(self) -> pd.DataFrame:
+        return self._table("comparisons.csv")
+
+    def provenance(self) -> dict[str, Any]:
+        """With the resolved study under `settings`."""
+        return dict(json.loads(self._file("provenance.json").read_bytes()))
+
+    def taggers(self, point: str = NOMINAL) -> list[str]:
+        return list(self.metrics(point)["tagger"].unique())
+
+    def model(self, tagger: str, point: str = NOMINAL) -> Model:
+        return Model.load(self._file(f"points/{point}/models/{tagger}.npz"))
+
+    def scores(self, tagger: str, point: str = NOMINAL) -> pd.DataFrame:
+        """One row a test jet, in the order of `candidates("test", point)`."""
+        with read_trees(self._file(f"points/{point}/scores/{tagger}.root"), SCORES) as file:
+            return pd.DataFrame(file.read("scores"))
+
+    def candidates(self, role: str = "test", point: str = NOMINAL) -> Any:
+        """An awkward array with a record for each jet, and in it the list `tracks`."""
+        if role not in ROLES:
+            raise UserError(f"no sample '{role}'. {suggest(role, ROLES)}")
+        trained_here = self.metrics(point).query("trained_on == point")["tagger"].unique()
+        stored = self.folder / "points" / point / "models"
+        models = [self.model(t, point) for t in trained_here if (stored / f"{t}.npz").exists()]
+        if role == "test":
+            path = self._file(f"points/{point}/scores/{self.taggers(point)[0]}.root")
+            with read_trees(path, SCORES) as file:
+                sample, files = Sample(**file.header["test"]), file.header["candidates"]
+        elif taught := [model for model in models if role in model.order.samples]:
+            sample, files = taught[0].order.samples[role], taught[0].candidates
+        else:
+            raise UserError(f"{self.folder}: no tagger used sample {role} at '{point}'")
+        jets = join(list(read_sample([self._file(f"points/{name}") for name in files], sample)))
+        models = models or [self.model(tagger) for tagger in self.taggers(point)]
+        templates = {name: t for model in models for name, t in model.templates.items()}
+        array = ak.zip(with_jet_weights(jets, templates).columns)
+        array["tracks"] = ak.unflatten(ak.zip(jets.tracks), jets.columns["n_tracks"])
+        return array
+
+    def apply(self, tagger: str, jets: Any, point: str = NOMINAL) -> pd.DataFrame:
+        """Score an array from `candidates`: one column a training."""
+        columns = {name: ak.to_numpy(jets[name]) for name in jets.fields if name != "tracks"}
+        columns["n_tracks"] = np.asarray(ak.num(jets["tracks"]))
+        flat = ak.flatten(jets["tracks"])
+        tracks = {name: ak.to_numpy(flat[name]) for name in flat.fields}
+        return pd.DataFrame(self.model(tagger, point).scores(Candidates(columns, tracks)))
+
+    def score_files(self, files: Sequence[str | Path]) -> pd.DataFrame:
+        """Apply the nominal detector and taggers to event files, as `tagscan score` does."""
+        from tagscan.flow.scoring import scored_files
+
+        parts = scored_files(self.nominal_models(), list(map(Path, files)), self.folder)
+        return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
+
+    def nominal_models(self) -> list[Model]:
+        return list(map(self.model, self.taggers()))
+
+    def _file(self, name: str) -> Path:
+        path = self.folder / name
+        if not path.is_file():
+            others = (other.name for other in path.parent.glob("[!.]*"))
+            raise UserError(f"{path}: not built, or removed. {suggest(path.name, others)}")
+        return path
+
+    def _table(self, name: str) -> pd.DataFrame:
+        names = dict.fromkeys([*_NAMES, *(f"ref_{name}" for name in _NAMES)], str)
+        return pd.read_csv(self._file(name), dtype=names, keep_default_na=False, na_values=[""])
