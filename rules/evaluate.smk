@@ -4,8 +4,12 @@ evaluate = flow.stage("evaluate_point")
 rule evaluate_point:
     """Measure every tagger at one point, on resamples that all points share."""
     input:
-        candidates=evaluate.needs("candidates", "results/{study}/points/{point}/candidates/{part}.root"),
-        scores=evaluate.needs("scores", "results/{study}/points/{point}/scores/{tagger}.root"),
+        candidates=evaluate.needs(
+            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        ),
+        scores=evaluate.needs(
+            "scores", "results/{study}/points/{point}/scores/{tagger}.root"
+        ),
         out_of_date=evaluate.out_of_date,
     output:
         metrics="results/{study}/points/{point}/metrics.csv",

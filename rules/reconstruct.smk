@@ -7,10 +7,10 @@ rule compile_kernels:
         ".snakemake/tagscan/kernels/{key}/ready",
     log:
         ".snakemake/tagscan/kernels/{key}/compile.log",
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT
-    priority: 1
     threads: 1
     resources:
         mem_mb=KERNELS.mem_mb(1),

@@ -9,7 +9,9 @@ page = flow.stage("write_report")
 rule summarise_study:
     """Gather the listed points' metrics, and compare them in pairs."""
     input:
-        evaluations=summary.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
+        evaluations=summary.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
         out_of_date=summary.out_of_date,
     output:
         metrics="results/{study}/metrics.csv",
@@ -32,10 +34,17 @@ rule summarise_study:
 rule write_table:
     """Write one table in its three forms."""
     input:
-        evaluations=table.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
+        evaluations=table.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
         out_of_date=table.out_of_date,
     output:
-        md=report("results/{study}/tables/{table}.md", caption="captions/table.rst", category="Tables", labels={"study": "{study}", "table": "{table}"}),
+        md=report(
+            "results/{study}/tables/{table}.md",
+            caption="captions/table.rst",
+            category="Tables",
+            labels={"study": "{study}", "table": "{table}"},
+        ),
         tex="results/{study}/tables/{table}.tex",
         csv="results/{study}/tables/{table}.csv",
     log:
@@ -58,13 +67,27 @@ rule write_table:
 rule draw_figures:
     """Draw every figure, as PNG and PDF."""
     input:
-        evaluations=figures.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
-        candidates=figures.needs("candidates", "results/{study}/points/{point}/candidates/{part}.root"),
-        models=figures.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
-        scores=figures.needs("scores", "results/{study}/points/{point}/scores/{tagger}.root"),
+        evaluations=figures.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
+        candidates=figures.needs(
+            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        ),
+        models=figures.needs(
+            "models", "results/{study}/points/{point}/models/{model}.npz"
+        ),
+        scores=figures.needs(
+            "scores", "results/{study}/points/{point}/scores/{tagger}.root"
+        ),
         out_of_date=figures.out_of_date,
     output:
-        figures=report(directory("results/{study}/figures"), patterns=["{figure}.png"], caption="captions/figure.rst", category="Figures", labels={"study": "{study}", "figure": "{figure}"}),
+        figures=report(
+            directory("results/{study}/figures"),
+            patterns=["{figure}.png"],
+            caption="captions/figure.rst",
+            category="Figures",
+            labels={"study": "{study}", "figure": "{figure}"},
+        ),
     log:
         "results/{study}/logs/figures.log",
     localrule: True
@@ -84,7 +107,9 @@ rule draw_figures:
 rule export_hepdata:
     """Write the tables as a HEPData submission."""
     input:
-        evaluations=hepdata.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
+        evaluations=hepdata.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
         out_of_date=hepdata.out_of_date,
     output:
         submission=directory("results/{study}/hepdata"),
@@ -106,7 +131,9 @@ rule export_hepdata:
 rule export_corrections:
     """Write thresholds and efficiency maps for correctionlib."""
     input:
-        evaluations=corrections.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
+        evaluations=corrections.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
         out_of_date=corrections.out_of_date,
     output:
         corrections="results/{study}/corrections.json",
@@ -128,7 +155,9 @@ rule export_corrections:
 rule write_report:
     """Write the report and the provenance, which finishes the study."""
     input:
-        evaluations=page.needs("evaluations", "results/{study}/points/{point}/evaluation.npz"),
+        evaluations=page.needs(
+            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        ),
         summary=page.needs("summary", "results/{study}/metrics.csv"),
         tables=page.needs("tables", "results/{study}/tables/{table}.md"),
         figures=page.needs("figures", "results/{study}/figures"),

@@ -4,7 +4,9 @@ train = flow.stage("train_tagger")
 rule train_tagger:
     """Train one tagger, or one replica of it, at one point in all its trainings."""
     input:
-        candidates=train.needs("candidates", "results/{study}/points/{point}/candidates/{part}.root"),
+        candidates=train.needs(
+            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        ),
         out_of_date=train.out_of_date,
     output:
         model="results/{study}/points/{point}/models/{model}.npz",

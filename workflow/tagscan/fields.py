@@ -67,7 +67,10 @@ Text = Annotated[str, Field(max_length=200), AfterValidator(lambda text: " ".joi
 class Settings(BaseModel):
     """Frozen, and strict about keys."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    # Validated defaults have the type that a given value has, so that both hash alike.
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

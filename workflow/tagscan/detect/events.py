@@ -235,7 +235,7 @@ def _collision(
     x0, y0, z0, rotation, window = placed
     cos, sin = math.cos(rotation), math.sin(rotation)
     for j in range(start, stop):
-        pt, eta, charge = float(rows[j, 0]), float(rows[j, 1]), float(rows[j, 6])
+        pt, eta, charge = np.float64(rows[j, 0]), np.float64(rows[j, 1]), np.float64(rows[j, 6])
         if not _near(axes, eta, np.nan, reach):
             continue
         prompt = rows[j, 3] == 0 and rows[j, 4] == 0
@@ -254,8 +254,8 @@ def _collision(
             if abs(z_beam) > window * math.cosh(eta):
                 continue
         if _near(axes, eta, direction, reach):
-            origin = _PILEUP_ORIGIN if window < np.inf else float(rows[j, 8])
-            particle = Particle(pt, eta, phi, x, y, z, charge, float(rows[j, 7]), origin)
+            origin = _PILEUP_ORIGIN if window < np.inf else np.float64(rows[j, 8])
+            particle = Particle(pt, eta, phi, x, y, z, charge, np.float64(rows[j, 7]), origin)
             n = respond(tracker, particle, child(key, int(rows[j, 9])), tracks, n)
     return n
 

@@ -1,4 +1,4 @@
-"""Run one job: check its inputs, log, write its outputs whole or not at all, and say what failed."""
+"""Run one job: check its inputs, log, write whole outputs or none, and say what failed."""
 
 import json
 import logging

@@ -26,7 +26,7 @@ def _manifest(folder: Path) -> dict[str, str] | None:
 
 
 def mark_finished(study: Path) -> None:
-    """Record which files make up the finished study, and drop the tables that are not among them."""
+    """Record which files make up the finished study, and drop any other table."""
     own = {path.with_suffix("") for path, _ in receipts.lineage([study / "report.html"])}
     for table in study.glob("tables/[!.]*"):
         if table.with_suffix("") not in own and receipts.read(table):

@@ -1,7 +1,6 @@
 """Which shards hold a study's jets, and the tasks that generate them."""
 
 import math
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -46,12 +45,8 @@ def _file_bytes(source: Source, shard: ShardId) -> int:
 
 
 def sample_key(study: Study) -> str:
-    return _sample_key(study.seed, study.events)
-
-
-@cache
-def _sample_key(seed: int, source: Source) -> str:
     """Hashes what decides the events: never a size, nor a study's name."""
+    seed, source = study.seed, study.events
     stats = [Path(file).stat() for file in source.files]
     files = [(stat.st_size, int(stat.st_mtime)) for stat in stats]
     libraries = versions(*GENERATORS, *["pyhepmc"] * bool(files))

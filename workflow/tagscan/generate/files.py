@@ -43,7 +43,8 @@ def read_file(path: Path, order: ShardOrder) -> Iterator[Batch]:
     if not jets:
         raise UserError(
             f"{path}: none of its {found.events} events has a usable jet: one with pT over "
-            f"{settings.min_pt:g} GeV and |eta| under {settings.max_eta:g} that is not a prompt lepton"
+            f"{settings.min_pt:g} GeV and |eta| under {settings.max_eta:g} "
+            "that is not a prompt lepton"
         )
 
 

@@ -13,6 +13,7 @@ from tagscan.reconstruct.vertex import (
     PION_MASS,
     PROTON_MASS,
     Position,
+    chi2_of_leaving,
     crossing,
     fit_vertex,
     momentum_at,
@@ -137,6 +138,8 @@ def find_secondary_vertices(
             vertex, covariance, converged = fit_vertex(tracks, members[:n], bend, seed, chi2)
             worst = 0
             for k in range(n):
+                if converged and n > 2:
+                    chi2[k] = chi2_of_leaving(tracks, members[k], bend, vertex, covariance)
                 worst = k if chi2[k] > chi2[worst] else worst
             if converged and chi2[worst] < cuts.max_track_chi2:
                 break

@@ -70,7 +70,7 @@ class JetSelection(Settings):
 
 
 class Vertexing(Settings):
-    min_significance: Annotated[Number, Field(ge=0, le=100)] = 2.5
+    min_significance: Annotated[Number, Field(ge=0, le=100)] = 2
     max_track_chi2: Positive = 10
     max_pair_chi2: Positive = 10
     kaon_window: Annotated[Number, Field(ge=0, le=0.5)] = 0.022

@@ -14,6 +14,7 @@ from tagscan.detect.helix import COT, D0, PHI, Q_OVER_PT, WIDTH, Z0, turn_toward
 from tagscan.detect.kernel import kernel
 
 Position = tuple[float, float, float]
+Row = tuple[float, float, float, float]  # a residual, and how it falls with the vertex's x, y, z
 Symmetric = tuple[float, float, float, float, float, float]  # xx, xy, xz, yy, yz, zz
 
 PION_MASS, PROTON_MASS, ELECTRON_MASS = 0.13957, 0.93827, 0.000511  # GeV
@@ -72,12 +73,32 @@ def inverse(m: Symmetric) -> Symmetric:
 
 
 @kernel
-def variance_along(m: Symmetric, x: float, y: float, z: float) -> float:
+def _times(m: Symmetric, x: float, y: float, z: float) -> Position:
     return (
-        m[0] * x * x
-        + m[3] * y * y
-        + m[5] * z * z
-        + 2 * (m[1] * x * y + m[2] * x * z + m[4] * y * z)
+        m[0] * x + m[1] * y + m[2] * z,
+        m[1] * x + m[3] * y + m[4] * z,
+        m[2] * x + m[4] * y + m[5] * z,
+    )
+
+
+@kernel
+def variance_along(m: Symmetric, x: float, y: float, z: float) -> float:
+    a, b, c = _times(m, x, y, z)
+    return a * x + b * y + c * z
+
+
+@kernel
+def _whitened(tracks: Array, i: int, bend: float, vertex: Position) -> tuple[Row, Row]:
+    """Two independent residuals of unit variance: d0, and z0 less what d0 predicts of it."""
+    d, z, var_d, var_z, covariance, cos, sin, slope = carried_to(tracks, i, bend, vertex)
+    lean = covariance / var_d
+    a, b = 1 / math.sqrt(var_d), 1 / math.sqrt(var_z - lean * covariance)
+    across = (a * d, -a * sin, a * cos, 0.0)
+    return across, (
+        b * (z - lean * d),
+        b * (lean * sin - slope * cos),
+        -b * (lean * cos + slope * sin),
+        b,
     )
 
 
@@ -92,28 +113,36 @@ def billoir_qian_step(
     xx, xy, xz, yy, yz, zz = beam[2], 0.0, 0.0, beam[2], 0.0, 0.0
     gx, gy, gz = beam[2] * (beam[0] - vertex[0]), beam[2] * (beam[1] - vertex[1]), 0.0
     for k in range(len(members)):
-        d, z, var_d, var_z, covariance, cos, sin, slope = carried_to(
-            tracks, members[k], bend, vertex
-        )
-        # Whitened, the two residuals are independent: d alone, and z less what d predicts of it.
-        lean = covariance / var_d
-        z, var_z = z - lean * d, var_z - lean * covariance
-        chi2[k] = d * d / var_d + z * z / var_z
-        for residual, weight, ax, ay, az in (
-            (d, 1 / var_d, -sin, cos, 0.0),
-            (z, 1 / var_z, lean * sin - slope * cos, -lean * cos - slope * sin, 1.0),
-        ):
-            xx, xy, xz = xx + weight * ax * ax, xy + weight * ax * ay, xz + weight * ax * az
-            yy, yz, zz = yy + weight * ay * ay, yz + weight * ay * az, zz + weight * az * az
-            gx, gy, gz = (
-                gx + weight * ax * residual,
-                gy + weight * ay * residual,
-                gz + weight * az * residual,
+        chi2[k] = 0
+        for r, x, y, z in _whitened(tracks, members[k], bend, vertex):
+            xx, xy, xz, yy, yz, zz = (
+                xx + x * x,
+                xy + x * y,
+                xz + x * z,
+                yy + y * y,
+                yz + y * z,
+                zz + z * z,
             )
+            gx, gy, gz = gx + x * r, gy + y * r, gz + z * r
+            chi2[k] += r * r
     c = inverse((xx, xy, xz, yy, yz, zz))
-    dx, dy = c[0] * gx + c[1] * gy + c[2] * gz, c[1] * gx + c[3] * gy + c[4] * gz
-    dz = c[2] * gx + c[4] * gy + c[5] * gz
+    dx, dy, dz = _times(c, gx, gy, gz)
     return (vertex[0] + dx, vertex[1] + dy, vertex[2] + dz), c, dx * gx + dy * gy + dz * gz
+
+
+@kernel
+def chi2_of_leaving(
+    tracks: Array, i: int, bend: float, vertex: Position, covariance: Symmetric
+) -> float:
+    """How far the chi-square of a fit to three or more tracks would fall without track i.
+
+    Its own term alone would spare an outlier that has pulled the vertex towards itself.
+    """
+    (r, ax, ay, az), (s, bx, by, bz) = _whitened(tracks, i, bend, vertex)
+    x, y, z = _times(covariance, ax, ay, az)
+    aa, ab = 1 - (ax * x + ay * y + az * z), -(bx * x + by * y + bz * z)
+    bb = 1 - variance_along(covariance, bx, by, bz)
+    return (bb * r * r - 2 * ab * r * s + aa * s * s) / max(aa * bb - ab * ab, 1e-9)
 
 
 @kernel

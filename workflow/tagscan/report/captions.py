@@ -30,8 +30,8 @@ CAPTIONS = {
     ),
     "mistags": (
         "Why light jets are mistagged",
-        "The mistag rate at the headline threshold, by cause. A jet counts as real heavy flavour if "
-        "any of its tracks comes from a b or c hadron; otherwise its most significant track decides.",
+        "The mistag rate at the headline threshold, by cause. A jet counts as real heavy flavour "
+        "if any of its tracks is from a b or c hadron; else its most significant track decides.",
     ),
     "track_significances": (
         "Inputs",
@@ -52,7 +52,7 @@ CAPTIONS = {
     ),
     "overtraining": (
         "Outputs and overtraining",
-        "The share of jets above each score, in the training sample (dashed) and in the test sample "
+        "The share of jets above each score, in the training sample (dashed) and the test sample "
         "(solid). A training curve to the left of the test curve for light jets is overtraining.",
     ),
 }

@@ -27,8 +27,6 @@ class Quantity:
             return f"{value:{sign}.{0 if abs(value) >= 10 else 1}f}", "", ""
         up, down = (self.high - self.value) * factor, (self.value - self.low) * factor
         digits = min(max(1 - math.floor(math.log10(max(up, down, 1e-9))), 0), 3)
-        if self.percent or value >= 10:
-            digits = min(digits, 1)
         if abs(up - down) < 0.15 * max(up, down):
             up = down = (up + down) / 2
         return f"{value:{sign}.{digits}f}", f"{up:.{digits}f}", f"{down:.{digits}f}"

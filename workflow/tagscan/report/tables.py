@@ -67,7 +67,7 @@ def _value(findings: Findings, measure: Measure) -> Cell:
 def _change(findings: Findings, measure: Measure) -> Cell:
     """From nominal. With replicas, a star marks what had to do without them."""
     if measure.series.point == NOMINAL:
-        return ""
+        return NOMINAL
     found = findings.ratio(measure, measure.series.at_nominal)
     if not found:
         return _ABSENT

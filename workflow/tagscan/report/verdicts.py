@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tagscan.evaluate.records import Measure, Series
 from tagscan.report.findings import Findings
-from tagscan.report.markup import Quantity, percent, scan_value
+from tagscan.report.markup import Quantity, percent
 from tagscan.report.tables import lines_of
 from tagscan.study.points import points_of
 
@@ -35,7 +35,7 @@ def standard(findings: Findings) -> str:
         return f"{text}Errors cover the test sample and {study.replicas} training replicas."
     return (
         f"{text}This study has no training replicas, so errors cover the test sample only, and "
-        "only a frozen tagger's shifts are judged. Set `replicas: 5` to judge the rest."
+        "only a frozen tagger's shifts are judged. Five or more replicas would judge the rest."
     )
 
 
@@ -110,6 +110,5 @@ def _scans(findings: Findings) -> Iterator[Verdict]:
         for label, line in lines.items():
             for end in sorted({0, len(points) - 1}):
                 if line[end].at_nominal == main and points[end].values:
-                    value = scan_value(points[end].values[0][1])
-                    subject = f"{findings.scan_label(scan)} {value}, {label}, against nominal"
+                    subject = f"{label}, {points[end].name} against nominal"
                     yield from compare(findings, subject, line[end], main)

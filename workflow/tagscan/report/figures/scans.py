@@ -46,7 +46,7 @@ def scan_plots(findings: Findings) -> Figures:
             for (top, bottom), tagger in zip(axes.T, taggers, strict=True):
                 top.set(title=mathtext(findings.tagger_label(tagger)))
                 top.set_ylabel(f"{words.capitalize()} at {percent(at)}")
-                top.margins(y=0.25)
+                top.set_ylim(top=top.get_ylim()[1] + 0.3 * np.ptp(top.get_ylim()))
                 top.legend(ncols=2, fontsize=7.5)
                 bottom.axhline(1, color="grey", linewidth=0.8)
                 bottom.set_xticks(x, [scan_value(value).replace(" + ", "\n+") for value in values])

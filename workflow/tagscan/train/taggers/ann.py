@@ -26,7 +26,7 @@ class Ann(Tagger):
     hidden: _Nodes = 14
     hidden_stage2: _Nodes = 15
     epochs: Annotated[Integer, Field(ge=2, le=100_000)] = 100
-    learning_rate: Annotated[Number, Field(gt=0, le=1)] = 0.03
+    learning_rate: Annotated[Number, Field(gt=0, le=1)] = 0.05
 
     def for_stage2(self) -> "Ann":
         return self.model_copy(update={"hidden": self.hidden_stage2})

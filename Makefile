@@ -1,0 +1,35 @@
+PYTHON ?= python3
+CORES ?= all
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+INSTALL := .venv/bin/python -m pip install --quiet --constraint requirements.lock --editable
+
+.PHONY: run test lint lock
+
+run: .venv/installed
+	.venv/bin/snakemake --cores $(CORES)
+
+test: .venv/installed-for-tests
+	.venv/bin/pytest $(PYTEST)
+
+lint: .venv/installed-for-tests
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/snakefmt --check Snakefile rules
+	.venv/bin/snakemake --lint
+
+# Record the versions in .venv. To move to newer ones, upgrade them there first.
+lock: .venv/installed-for-tests
+	.venv/bin/python -m pip list --format=freeze --exclude tagscan --exclude pip --exclude setuptools > requirements.lock
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | .venv/bin/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-for-tests: pyproject.toml requirements.lock | .venv/bin/python
+	$(INSTALL) '.[test]'
+	touch $@ .venv/installed

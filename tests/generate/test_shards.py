@@ -1,0 +1,117 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from support import reconstructed
+from tagscan.errors import UserError
+from tagscan.generate import higgs, jets
+from tagscan.generate.record import boost
+from tagscan.generate.settings import ROLES, VERSION, Jets, ShardId, ShardOrder, Source
+
+
+def test_a_fixed_seed_gives_the_events_of_this_version(b_shard, pool):
+    """If this fails, stored samples are stale: raise settings.VERSION, then renew these numbers."""
+    counts = [len(t["pt"]) for t in (b_shard.jets, b_shard.own_particles, b_shard.shared_particles)]
+    flight = np.abs(b_shard.own_particles["x"]).sum(dtype="f8")
+    found = (
+        VERSION,
+        *counts,
+        len(pool.particles["pt"]),
+        b_shard.jets["pt"].sum(dtype="f8"),
+        flight,
+    )
+    assert found == pytest.approx((1, 2558, 56157, 7124, 8040, 150708.21, 1301636.9), rel=1e-6)
+
+
+def test_a_shard_holds_its_jets_under_both_labels(b_shard, light_shard):
+    assert np.count_nonzero(b_shard.jets["hadron"] == 5) >= 2000
+    assert np.count_nonzero(light_shard.jets["hadron"] == 0) >= 2000
+    assert 0.003 < np.mean(light_shard.jets["hadron"] > 0) < 0.03  # from gluon splitting
+    assert b_shard.jets["pt"].min() > 15
+    assert np.abs(b_shard.jets["eta"]).max() < 2.5
+    assert np.bincount(b_shard.events["production"]).max() <= 25
+
+
+def test_boosted_decays_keep_the_higgs_momentum_and_the_proper_lifetime():
+    order = ShardOrder(seed=3, source=Source(), shard=ShardId(role="A", flavour="b", index=0))
+    produced, decayed = next(higgs.factorised_events(order))
+    parents = {name: np.repeat(column, 25) for name, column in produced.higgs.items()}
+    quarks = boost(decayed.quarks, parents)
+    for name in ("px", "py", "pz", "e"):
+        total = quarks[name].reshape(-1, 2).sum(axis=1)
+        np.testing.assert_allclose(total, parents[name], rtol=2e-3, atol=1e-6)
+
+    def interval(p):
+        return p["t"] ** 2 - p["x"] ** 2 - p["y"] ** 2 - p["z"] ** 2
+
+    moved = boost(decayed.visible, parents)
+    assert not np.allclose(moved["z"], decayed.visible["z"])
+    np.testing.assert_allclose(interval(moved), interval(decayed.visible), rtol=1e-4, atol=1e-4)
+
+    pruned = higgs.merge(produced, decayed, Jets(), higgs.clustering_reach(Jets())).jets
+    full = higgs.merge(produced, decayed, Jets(), np.inf).jets
+    assert np.isin(full["pt"].round(6), pruned["pt"].round(6)).mean() > 0.997
+
+
+def test_the_plain_path_gives_jets_like_the_factorised(make_shard, b_shard):
+    plain = make_shard("b", method="plain", jets_per_shard=400)
+    assert len(plain.events["production"]) == len(plain.productions["weight"])
+    ours, theirs = (reconstructed(shard).columns for shard in (b_shard, plain))
+    for name in ("n_tracks", "sv_mass", "sv_fraction"):
+        error = theirs[name].std() / np.sqrt(len(theirs[name]))
+        assert abs(ours[name].mean() - theirs[name].mean()) < 4 * error
+
+
+def test_pruned_and_unpruned_truth_give_the_same_features(make_shard, b_shard):
+    unpruned = make_shard("b", keep={"min_pt": 0.01, "max_eta": 10})
+    assert len(unpruned.own_particles["pt"]) > np.count_nonzero(b_shard.own_particles["charge"])
+    ours, theirs = (
+        reconstructed(s, detector={"efficiency": 0.9}).columns for s in (b_shard, unpruned)
+    )
+    for name, column in ours.items():
+        np.testing.assert_array_equal(column, theirs[name], err_msg=name)
+
+
+def test_no_two_shards_share_event_numbers():
+    identities = itertools.product((*ROLES, "file"), ("b", "c", "light", "mixed"), (0, 1, 99_999))
+    firsts = sorted(ShardId(role=r, flavour=f, index=i).first_group for r, f, i in identities)
+    assert np.diff(firsts).min() >= 10**9
+    assert firsts[-1] < 2**53  # so that they survive as doubles
+
+
+def test_the_pool_has_elastic_events_and_the_total_cross_section(pool):
+    assert pool.cross_section == pytest.approx(101.5, rel=0.01)
+    assert 0.15 < pool.collisions["elastic"].mean() < 0.3
+    assert not pool.collisions["n_particles"][pool.collisions["elastic"]].any()
+
+
+def test_a_card_gives_all_flavours_and_no_lepton_jets(make_shard):
+    card = [
+        "Top:gg2ttbar = on",
+        "24:onMode = off",
+        "24:onIfAny = 11 13 15",
+        "PartonLevel:MPI = off",
+    ]
+    shard = make_shard("mixed", card=card, jets_per_shard={"b": 100, "light": 100})
+    events = len(shard.events["production"])
+    assert 1.5 < np.count_nonzero(shard.jets["hadron"] == 5) / events < 2.1
+    tracks = reconstructed(shard, label="hadron").columns
+    assert np.mean(tracks["n_tracks"] <= 1) < 0.03  # With its two leptons an event would give 0.3.
+
+
+def test_hadron_labels_prefer_b_and_need_a_hard_hadron_nearby():
+    axes = {"event": np.arange(4), "eta": np.zeros(4), "phi": np.full(4, 3.1)}
+    hadrons = {
+        "event": np.array([0, 0, 1, 1, 2, 3]),
+        "origin": np.array([3, 4, 3, 4, 4, 4]),
+        "pt": np.array([9, 9, 9, 4, 9, 9]),
+        "eta": np.array([0, 0.2, 0, 0, 0.31, 0]),
+        "phi": np.array([3.1, 3.1, 3.1, 3.1, 3.1, -3.1]),
+    }
+    assert jets.hadron_label(axes, hadrons).tolist() == [5, 4, 0, 5]
+
+
+def test_a_second_process_is_noticed(make_shard):
+    with pytest.raises(UserError, match="not every event has one Higgs"):
+        make_shard("b", pythia=["Top:qqbar2ttbar = on"])

@@ -1,0 +1,108 @@
+"""Project folders that tests run the workflow in, and shorthands for settings."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from tagscan.reconstruct.candidates import Candidates
+from tagscan.reconstruct.settings import Pipeline, ReconstructOrder
+from tagscan.study.documents import merge
+
+ROOT = Path(__file__).parents[1]
+TINY = ROOT / "tests/studies/tiny.yaml"
+KERNELS = ROOT / ".snakemake/tagscan/kernels"
+TAGSCAN = str(Path(sys.executable).with_name("tagscan"))
+SUMMARIES = {"summarise_study", "draw_figures", "export_hepdata", "write_report"}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / "results/tiny"
+        (folder / ".snakemake/tagscan").mkdir(parents=True)
+        KERNELS.mkdir(parents=True, exist_ok=True)
+        (folder / ".snakemake/tagscan/kernels").symlink_to(KERNELS)
+
+    @classmethod
+    def create(cls, folder):
+        (folder / "config/studies").mkdir(parents=True)
+        shutil.copy(TINY, folder / "config/studies")
+        return cls(folder)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake"))
+        return Project(folder)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    def change(self, changes):
+        path = self.folder / "config/studies/tiny.yaml"
+        path.write_text(
+            yaml.safe_dump(merge(yaml.safe_load(path.read_text()), changes), sort_keys=False)
+        )
+
+    def tagscan(self, *arguments, ok=True, **options):
+        done = subprocess.run(
+            [TAGSCAN, *map(str, arguments)],
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+        assert (done.returncode == 0) == ok, done.stdout
+        return done
+
+    def run(self, *arguments, cores=2, **options):
+        return self.tagscan("run", "--cores", cores, *arguments, **options)
+
+    def fails(self, *arguments):
+        """The message, which must come without a traceback."""
+        output = self.run("--dry-run", *arguments, ok=False).stdout
+        assert "Traceback" not in output
+        return output
+
+    def would_run(self, *arguments, **options):
+        """How many jobs of each rule."""
+        output = self.run("--dry-run", *arguments, **options).stdout
+        rules = Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+        assert rules or "Nothing to be done" in output, output
+        return {r: n for r, n in rules.items() if "_" in r and r != "compile_kernels"}
+
+
+def reconstructed(shard, pool=None, label="parton", detector=None, **reconstruction):
+    from tagscan.reconstruct.pipeline import reconstruct
+
+    pipeline = Pipeline(
+        seed=1,
+        source={"jets_per_shard": 2000},
+        detector=detector or {},
+        reconstruction=reconstruction,
+        further_features=True,
+        all_track_columns=True,
+    )
+    order = ReconstructOrder(pipeline=pipeline, label=label, flavours=("b", "c", "light"))
+    return reconstruct(order, shard, pool)
+
+
+def gaussian_jets(rng, count, means):
+    """`count` jets of each label, with sv_mass and sv_fraction normal about that label's means."""
+    label = np.repeat(list(means), count)
+    x = rng.standard_normal((len(label), 2)) + np.repeat(list(means.values()), count, axis=0)
+    columns = {
+        "sv_mass": x[:, 0],
+        "sv_fraction": x[:, 1],
+        "pt": 20 + rng.exponential(40, len(label)),
+    }
+    columns |= {"eta": rng.uniform(-2, 2, len(label)), "weight": np.ones(len(label))}
+    columns = {name: column.astype("f4") for name, column in columns.items()}
+    return Candidates(columns | {"label": label, "n_tracks": np.zeros(len(label), int)})

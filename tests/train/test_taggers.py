@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from pydantic import TypeAdapter
+from scipy import stats
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
+
+from support import gaussian_jets
+from tagscan.train.model import discriminant
+from tagscan.train.taggers import AnyTagger
+from tagscan.train.taggers.base import Lesson
+
+FEATURES = ["sv_mass", "sv_fraction"]
+TAGGERS = [
+    {"kind": "bdt", "trees": 100, "depth": 3, "learning_rate": 0.1},
+    {"kind": "ann", "epochs": 15},
+    {"kind": "adaboost", "trees": 60, "min_leaf": 1000},
+    {"kind": "fisher"},
+    {
+        "kind": "estimator",
+        "path": "sklearn.linear_model.LogisticRegression",
+        "options": {"C": "1e3"},
+    },
+    {"kind": "estimator", "path": "sklearn.discriminant_analysis.LinearDiscriminantAnalysis"},
+    {"kind": "estimator", "path": "sklearn.svm.LinearSVC", "options": {"dual": "false"}},
+]
+
+
+def tagger_of(settings):
+    return TypeAdapter(AnyTagger).validate_python(settings | {"features": FEATURES})
+
+
+def lesson_of(jets, labels, shares=(1.0,), weight=None, seed=1):
+    target = np.argmax(jets.columns["label"][:, None] == labels, axis=1)
+    return Lesson(jets, target, np.ones(len(jets)) if weight is None else weight, shares, seed)
+
+
+@pytest.mark.parametrize("settings", TAGGERS, ids=lambda s: s.get("path", s["kind"]))
+def test_taggers_come_near_the_best_possible_and_heed_weights(settings):
+    rng, tagger = np.random.default_rng(1), tagger_of(settings)
+    means = {5: (1, 0.5), 0: (-0.5, -0.5)}
+    taught, tested = gaussian_jets(rng, 5000, means), gaussian_jets(rng, 20_000, means)
+    # Half of the lesson is mislabelled, with next to no weight.
+    wrong = rng.random(len(taught)) < 0.5
+    taught.columns["label"][wrong] = 5 - taught.columns["label"][wrong]
+    state = tagger.fit(lesson_of(taught, [5, 0], weight=np.where(wrong, 1e-4, 2.0)))
+    best = stats.norm.cdf(np.hypot(1.5, 1) / np.sqrt(2))
+    found = roc_auc_score(tested.columns["label"] == 5, tagger.score(state, tested))
+    assert found == pytest.approx(best, abs=0.015)
+    assert all(isinstance(part, np.ndarray) and part.dtype != object for part in state.values())
+
+
+@pytest.mark.parametrize("settings", [TAGGERS[0], TAGGERS[1], TAGGERS[4]], ids=lambda s: s["kind"])
+def test_three_classes_give_the_likelihood_ratio_discriminant(settings):
+    rng, tagger, shares = np.random.default_rng(2), tagger_of(settings), (0.8, 0.2)
+    means = {5: (1, 0), 0: (-1, 0), 4: (0, 1)}
+    taught, tested = gaussian_jets(rng, 8000, means), gaussian_jets(rng, 500, means)
+    state = tagger.fit(lesson_of(taught, [5, 0, 4], shares))
+    b, light, c = (
+        stats.multivariate_normal(m).pdf(tested.matrix(FEATURES)) for m in means.values()
+    )
+    found = discriminant(tagger.score(state, tested), shares)
+    assert np.median(np.abs(found - np.log(b / (0.2 * c + 0.8 * light)))) < 0.12
+
+
+def test_adaboost_is_scikit_learns_where_binning_loses_nothing():
+    jets = gaussian_jets(np.random.default_rng(3), 2000, {5: (0.6, 0.3), 0: (0, 0)})
+    for name in FEATURES:
+        jets.columns[name] = np.round(2 * np.clip(jets.columns[name], -2, 2))
+    tagger = tagger_of({"kind": "adaboost", "trees": 12, "min_leaf": 600})
+    state = tagger.fit(lesson_of(jets, [5, 0]))
+    theirs = AdaBoostClassifier(DecisionTreeClassifier(min_samples_leaf=600), n_estimators=12)
+    theirs.fit(jets.matrix(FEATURES), jets.columns["label"] == 5)
+    np.testing.assert_allclose(state["votes"], theirs.estimator_weights_, rtol=1e-6)
+    expected = theirs.decision_function(jets.matrix(FEATURES)) / 2
+    np.testing.assert_allclose(tagger.score(state, jets), expected, atol=1e-6)
+
+
+def test_the_network_is_the_papers_and_follows_its_seed():
+    jets = gaussian_jets(np.random.default_rng(4), 300, {5: (1, 1), 0: (0, 0)})
+    tagger = tagger_of({"kind": "ann", "epochs": 3})
+    one, again, other = (
+        tagger.fit(lesson_of(jets, [5, 0], seed=s))["hidden_weights"] for s in (1, 1, 2)
+    )
+    assert one.shape == (2, 14)
+    assert tagger.for_stage2().fit(lesson_of(jets, [5, 0]))["hidden_weights"].shape == (2, 15)
+    assert np.array_equal(one, again)
+    assert not np.array_equal(one, other)
+
+
+def test_a_forest_is_stored_without_pickle():
+    jets = gaussian_jets(np.random.default_rng(5), 300, {5: (2, 2), 0: (0, 0)})
+    path = "sklearn.ensemble.RandomForestClassifier"
+    tagger = tagger_of({"kind": "estimator", "path": path, "options": {"n_estimators": "5"}})
+    state = tagger.fit(lesson_of(jets, [5, 0]))
+    assert state["skops"].tobytes().startswith(b"PK")
+    assert roc_auc_score(jets.columns["label"] == 5, tagger.score(state, jets)) > 0.97

@@ -1,0 +1,69 @@
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+from tagscan import __version__
+
+
+def test_help_and_version_load_nothing_heavy(empty):
+    assert empty.tagscan("--version").stdout == f"tagscan {__version__}\n"
+    assert "prune" in empty.tagscan("--help").stdout
+    for module, heavy in (
+        ("cli", "numpy pydantic"),
+        ("flow.wiring", "pandas numba scipy uproot pythia8mc"),
+    ):
+        code = (
+            f"import sys, tagscan.{module}; print(*sorted({{*{heavy.split()}}} & {{*sys.modules}}))"
+        )
+        assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+
+
+def test_init_keeps_the_users_files(empty):
+    empty.write("config/config.yaml", "study: tiny")
+    empty.tagscan("init")
+    assert (empty.folder / "config/config.yaml").read_text() == "study: tiny"
+    assert (empty.folder / "profiles/slurm/config.yaml").exists()
+    assert empty.would_run()["generate_shard"] == 11
+
+
+def test_directory_works_from_a_checkout(project):
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--dry-run",
+        "tiny",
+        "--directory",
+        project.folder,
+    ]
+    assert "Nothing to be done" in subprocess.check_output(
+        command, cwd=ROOT, text=True, stderr=subprocess.STDOUT
+    )
+
+
+@pytest.mark.installed
+def test_the_wheel_runs_quick_in_an_empty_folder_and_writes_nothing_into_itself(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True
+    )
+    environment, folder = tmp_path / "environment", tmp_path / "my study"
+    venv.create(environment)
+    (wheel,) = tmp_path.glob("*.whl")
+    pip = [sys.executable, "-m", "pip", "--python", environment / "bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", wheel], check=True)
+    # The dependencies are borrowed from this environment; its editable tagscan is not.
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    installed = {path: path.stat().st_mtime for path in environment.rglob("*")}
+
+    folder.mkdir()
+    for arguments in (["init"], ["run", "--cores", "2", "quick"]):
+        subprocess.run([environment / "bin/tagscan", *arguments], cwd=folder, check=True)
+    assert "Verdicts" in Path(folder, "results/quick/report.html").read_text(encoding="utf-8")
+    assert '"commit": null' in Path(folder, "results/quick/provenance.json").read_text()
+    assert {path: path.stat().st_mtime for path in environment.rglob("*")} == installed

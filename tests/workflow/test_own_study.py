@@ -1,0 +1,147 @@
+"""A user's files, detector and estimator, with three flavours; and the ways out to other tools."""
+
+import json
+
+import awkward as ak
+import h5py
+import numpy as np
+import onnxruntime
+import pytest
+import uproot
+from sklearn.metrics import roc_curve
+
+from event_files import hepmc_events, lhe_text, write_hepmc
+from support import KERNELS, Project
+from tagscan.results import Results
+
+STUDY = """\
+source: {files: events/*.hepmc, split: {A: 0.25, C: 0.25, validation: 0.2}}
+detector: {extends: lhc, pileup: {mean: 0}}
+flavours: [b, c, light]
+reweight: true
+sizes: {A: 100, C: 100, validation: 80, test: {b: 150, c: 100, light: 500}}
+trainings: [pooled]
+taggers:
+  bdt_wide: {features: wide, trees: 20}
+  ann: {epochs: 20}
+  mine: {kind: estimator, path: mine.Forest, options: {n_estimators: 10}}
+evaluation: {working_points: [0.7, 0.85], headline: 0.7, resamples: 50}
+"""
+ESTIMATOR = """\
+from sklearn.ensemble import ExtraTreesClassifier
+
+class Forest(ExtraTreesClassifier):
+    pass
+"""
+EXPORTS = ("nominal/test.root", "nominal/test.h5", "bdt_wide.pooled.onnx", "ann.pooled.onnx")
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("own") / "project")
+    project.write("config/studies/own.yaml", STUDY)
+    project.write("mine.py", ESTIMATOR)
+    (project.folder / "events").mkdir()
+    for seed in (1, 2):
+        events = hepmc_events(1000, seed, weights=(1.0, 2.0, 1.0, 1.5, -0.5))
+        write_hepmc(project.folder / f"events/{seed}.hepmc", events)
+    project.results = project.folder / "results/own"
+    project.run("own", *(f"results/own/exports/{name}" for name in EXPORTS))
+    return project
+
+
+@pytest.fixture
+def results(own, monkeypatch):
+    monkeypatch.syspath_prepend(own.folder)
+    return Results(own.results)
+
+
+def test_signed_weights_enter_the_charm_rejection(results):
+    scores = results.scores("bdt_wide")
+    assert set(scores.weight) == {1.0, 2.0, 1.5, -0.5}
+    b, c = (
+        scores[scores.label == label].sort_values("pooled", ascending=False) for label in (5, 4)
+    )
+    cut = b.pooled[b.weight.cumsum() >= 0.7 * b.weight.sum()].iloc[0]
+    row = results.metrics().query(
+        "tagger == 'bdt_wide' and metric == 'charm_rejection' and at == 0.7"
+    )
+    assert row.value.item() == pytest.approx(
+        c.weight.sum() / c.weight[c.pooled > cut].sum(), rel=1e-5
+    )
+    assert not set(scores.group) & set(results.candidates("A").group.tolist())
+
+
+def test_too_few_jets_are_counted(own, tmp_path):
+    project = own.copy(tmp_path / "copy")
+    output = project.run("own", "--config", "overrides={sizes: {test: 5k}}", ok=False).stdout
+    assert "asks for 5000 b, 5000 c, 5000 light jets, but the source's test share has" in output
+    project.write("mine.py", ESTIMATOR + "# edited\n")
+    assert project.would_run("own")["train_tagger"] == 1
+
+
+def test_exported_jets_are_the_test_sample_with_its_tracks(own, results):
+    stored = results.scores("mine")
+    with uproot.open(own.results / "exports/nominal/test.root") as file:
+        jets = file["jets"].arrays()
+    np.testing.assert_array_equal(jets.mine_pooled, stored.pooled)
+    assert ak.all(ak.num(jets.track_d0) == jets.n_tracks)
+    with h5py.File(own.results / "exports/nominal/test.h5") as file:
+        flat, tracks = file["jets"][:], file["tracks"][:]
+    np.testing.assert_array_equal(tracks["valid"].sum(axis=1), jets.n_tracks)
+    np.testing.assert_allclose(
+        np.nansum(tracks["pt"], axis=1), 1000 * ak.sum(jets.track_pt, axis=1), rtol=1e-5
+    )
+    b, c, u = (flat[f"ann_pooled_p{name}"] for name in "bcu")
+    np.testing.assert_allclose(
+        np.log(b / (0.2 * c + 0.8 * u)), results.scores("ann").pooled, atol=1e-4
+    )
+    mistag, efficiency, _ = roc_curve(flat["HadronConeExclTruthLabelID"] == 5, b)
+    assert np.interp(0.5, efficiency, mistag) < 0.2
+
+
+def agreement(folder, tagger, training):
+    session = onnxruntime.InferenceSession(folder / f"exports/{tagger}.{training}.onnx")
+    names = json.loads(session.get_modelmeta().custom_metadata_map["features"])
+    jets = Results(folder).candidates("test")
+    (scores,) = session.run(
+        ["score"], {"features": np.stack([jets[n].to_numpy() for n in names], axis=1, dtype="f4")}
+    )
+    return np.abs(scores - Results(folder).scores(tagger)[training]).max()
+
+
+def test_onnx_gives_our_scores(own, results, project):
+    assert agreement(own.results, "bdt_wide", "pooled") < 1e-4
+    assert agreement(own.results, "ann", "pooled") < 1e-4
+    project.run("results/tiny/exports/bdt.cascade.onnx")
+    assert agreement(project.results, "bdt", "cascade") < 1e-4
+
+
+def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, monkeypatch):
+    project = own.copy(tmp_path / "copy")
+    (project.folder / "config/studies/own.yaml").unlink()
+    project.write("more.lhe", lhe_text([1.0] * 5))
+    cache = tmp_path / "cache"
+    cache.mkdir()
+    (cache / "tagscan").symlink_to(KERNELS)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    project.tagscan("score", "results/own", "events/1.hepmc", "more.lhe", "--output", "out.root")
+    with uproot.open(project.folder / "out.root") as file:
+        scored = file["candidates"].arrays(library="pd")
+    assert {"event", "pt", "eta", "phi", "label", "weight_d0", "sv_mass", "lepton_pt_rel"} <= set(
+        scored
+    )
+    assert set(scored.query("file == 1").event) == set(range(1000, 1005))
+    jets = results.candidates("test")
+    known = dict(zip(jets.pt.tolist(), results.scores("bdt_wide").pooled, strict=True))
+    shared = scored[scored.pt.isin(list(known))]
+    assert len(shared) > 300
+    np.testing.assert_array_equal(shared.bdt_wide_pooled, shared.pt.map(known))
+
+    project.write("cut.lhe", lhe_text([1.0] * 5)[:-40])
+    before = (project.folder / "out.root").read_bytes()
+    assert (
+        "cut.lhe: is truncated"
+        in project.tagscan("score", "results/own", "cut.lhe", "-o", "out.root", ok=False).stdout
+    )
+    assert (project.folder / "out.root").read_bytes() == before

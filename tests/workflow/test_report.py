@@ -1,0 +1,120 @@
+import html
+import os
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from tagscan.results import Results
+
+AWKWARD = r'=1+1 <img src=x onerror="document.title=1"> $\bad{ 5%_&|'
+
+
+@pytest.fixture(scope="module")
+def replicated(finished, tmp_path_factory):
+    """With replicas, a choice of cuts, a grid, awkward labels, and one tagger under two seeds."""
+    project = finished.copy(tmp_path_factory.mktemp("replicated") / "project")
+    network = {"kind": "ann", "epochs": 10, "trainings": "single", "scans": "none"}
+    project.change(
+        {
+            "title": AWKWARD,
+            "replicas": 3,
+            "cascade": {"keep": [0.85, 0.95]},
+            "taggers": {
+                "bdt": None,
+                "fisher": {"label": AWKWARD, "trainings": None, "scans": "frozen"},
+                "ann": network,
+                "again": network | {"seed": 1},
+            },
+            "scans": {"size": None, "pileup": {"label": AWKWARD}},
+            "grids": {"both": ["pileup", "resolution"]},
+            "verdicts": {"reference": "ann"},
+        }
+    )
+    project.run("tiny")
+    return project
+
+
+def verdicts_of(project):
+    page = (project.results / "report.html").read_text(encoding="utf-8")
+    return [
+        html.unescape(re.sub("</?strong>", "", item)) for item in re.findall("<li>(.*)</li>", page)
+    ]
+
+
+def test_without_replicas_only_frozen_shifts_are_judged(finished):
+    verdicts = verdicts_of(finished)
+    judged = [text for text in verdicts if "significant" in text]
+    assert judged
+    assert all("frozen" in text for text in judged)
+    row = (
+        Results(finished.results)
+        .comparisons()
+        .query(
+            "point == 'nominal' and training == 'cascade' and ref_training == 'pooled' "
+            "and at == 0.6"
+        )
+    )
+    (sentence,) = (
+        text for text in verdicts if text.startswith("bdt, cascade against pooled at 60%: ×")
+    )
+    assert float(sentence.split("×")[1].split()[0]) == pytest.approx(row.ratio.iloc[0], abs=0.006)
+
+
+def test_a_tagger_against_itself_with_other_seeds_is_not_significant(replicated):
+    (null,) = (text for text in verdicts_of(replicated) if text.startswith("again against ann"))
+    assert null.endswith("not significant.")
+    results = Results(replicated.results)
+    assert not results.scores("ann")["single"].equals(results.scores("again")["single"])
+    assert set(results.comparisons().query("metric == 'auc'").errors) == {"test+training"}
+    assert "training (3 replicas)" in (replicated.results / "tables/pileup.md").read_text(
+        encoding="utf-8"
+    )
+    assert {"cascade_cut-fisher.png", "grid-both.png"} <= {
+        f.name for f in (replicated.results / "figures").iterdir()
+    }
+
+
+def test_users_text_stays_text_in_tables(replicated):
+    tables = replicated.results / "tables"
+    assert pd.read_csv(tables / "nominal.csv").label[0] == f"'{AWKWARD} single"
+    assert r"\$\textbackslash{}bad\{ 5\%\_\&\textbar{}" in (tables / "pileup.tex").read_text(
+        encoding="utf-8"
+    )
+    rows = [
+        line
+        for line in (tables / "nominal.md").read_text(encoding="utf-8").splitlines()
+        if line.startswith("|")
+    ]
+    assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {4}
+
+
+@pytest.mark.skipif(
+    not shutil.which("chromium") and not os.environ.get("CI"), reason="needs chromium"
+)
+def test_the_page_renders_alone_in_a_browser(replicated, tmp_path):
+    page = (replicated.results / "report.html").read_text(encoding="utf-8")
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    probe = """<script>addEventListener("load", () => document.body.innerText = [
+        [...document.images].filter(image => image.naturalWidth > 300).length,
+        document.images.length,
+        document.documentElement.scrollWidth <= innerWidth, document.title].join(";"))</script>"""
+    (tmp_path / "report.html").write_text(page + probe, encoding="utf-8")
+    quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
+    command = ["chromium", "--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet)]
+    command += ["--no-sandbox"] * (os.geteuid() == 0)
+    command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,800", "--dump-dom"]
+    dom = subprocess.check_output(
+        [*command, (tmp_path / "report.html").as_uri()], text=True, timeout=60
+    )
+    figures = len(list((replicated.results / "figures").glob("*.png")))
+    assert f"<body>{figures};{figures};true;{html.escape(AWKWARD, quote=False)}</body>" in dom
+
+
+def test_snakemakes_own_report_has_the_captions(project):
+    project.run("tiny", "--report", "workflow.html")
+    page = (project.folder / "workflow.html").read_text(encoding="utf-8")
+    assert "The mistag rate at the headline threshold" in page
+    assert "says which errors it shows" in page

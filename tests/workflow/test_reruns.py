@@ -1,0 +1,134 @@
+"""What Snakemake reruns. The `project` copies have lost .snakemake/, so receipts alone decide."""
+
+import os
+import shutil
+
+import pytest
+
+from support import ROOT, SUMMARIES
+from tagscan.results import Results
+
+SUMMARIES_ONCE = dict.fromkeys(SUMMARIES, 1)
+ONE_FROZEN_POINT = {"reconstruct_jets": 1, "score_tagger": 1, "evaluate_point": 1}
+ONE_POINT = ONE_FROZEN_POINT | {"reconstruct_jets": 4, "train_tagger": 1}
+
+
+def test_a_second_run_does_nothing_nor_does_a_comment(finished, project):
+    assert finished.would_run("tiny") == {}
+    study = project.folder / "config/studies/tiny.yaml"
+    study.write_text("# why\n" + study.read_text().replace("1000", "1k"))
+    assert project.would_run("tiny") == {}
+
+
+def test_one_table_or_point_builds_only_what_it_needs(empty, project):
+    size = empty.would_run("results/tiny/tables/size.md")
+    assert size == {
+        **{"generate_shard": 11, "reconstruct_jets": 4, "train_tagger": 3, "score_tagger": 3},
+        **{"evaluate_point": 2, "write_table": 1},
+    }
+    assert project.would_run("results/tiny/points/resolution_1.1/metrics.csv") == ONE_POINT
+    assert project.would_run("results/tiny/points/pileup_0.1/metrics.csv") == ONE_FROZEN_POINT
+
+
+def test_an_unlisted_point_works_by_target_and_stays_out_of_summaries(project):
+    project.run("results/tiny/points/pileup_0.5/metrics.csv")
+    assert set(Results(project.results).metrics("pileup_0.5").point) == {"pileup_0.5"}
+    assert project.would_run("tiny") == {}
+    assert not (project.results / "previous").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["results/tiny/points/resolution_1.10/metrics.csv"], "its name is 'resolution_1.1'"),
+        (["results/tiny/tables/pilup.md"], "Did you mean 'pileup'"),
+        (["tinny"], "Did you mean 'tiny'"),
+        (["--config", "seed=2"], "--config overrides='{seed: ...}'"),
+        (["--config", "overrides={sede: 2}"], "--config: overrides: sede: unknown key"),
+        (["--configfile", "config/studies/tiny.yaml"], "run: snakemake --cores all tiny"),
+    ],
+)
+def test_a_wrong_command_gets_the_right_one(empty, arguments, message):
+    assert message in empty.fails(*arguments)
+
+
+def test_a_broken_study_blocks_no_other_and_may_have_a_rules_name(project):
+    project.write("config/studies/broken.yaml", "extends: [")
+    project.write("config/studies/train_tagger.yaml", "extends: tiny")
+    assert project.would_run("tiny") == {}
+    assert "broken.yaml, line 1" in project.fails("broken")
+    shared = project.would_run("--config", "study=train_tagger")
+    assert "reconstruct_jets" in shared
+    assert not {"generate_shard", "generate_pool"} & set(shared)
+
+
+def test_changes_rerun_their_own_part(project):
+    project.change({"scans": {"resolution": {"values": [1.5, 2]}}})
+    assert project.would_run("tiny") == ONE_POINT | SUMMARIES_ONCE | {"write_table": 1}
+    project.write(
+        "mine.yaml", "study: tiny\noverrides: {scans: null, taggers: {fisher: {features: sv_mass}}}"
+    )
+    found = project.would_run("--configfile", "mine.yaml")
+    assert (found["train_tagger"], found["score_tagger"], found.get("reconstruct_jets")) == (
+        1,
+        1,
+        None,
+    )
+    found = project.would_run(
+        "tiny", "--config", "overrides={detector: {field: 4}, sizes: {C: 3k}}"
+    )
+    assert (found["generate_shard"], found.get("generate_pool")) == (2, None)
+
+
+def test_a_change_of_source_reruns_that_stage_and_later_ones(project, tmp_path):
+    code = tmp_path / "code"
+    for name in ("workflow", "rules", "scripts", "config", "profiles"):
+        shutil.copytree(ROOT / name, code / name, copy_function=shutil.copy)
+    for name in ("Snakefile", "environment.yml"):
+        shutil.copy(ROOT / name, code)
+    env = os.environ | {"PYTHONPATH": str(code / "workflow")}
+
+    def after_editing(name):
+        with (code / "workflow/tagscan" / name).open("a") as file:
+            file.write("# edited\n")
+        return set(project.would_run("tiny", env=env))
+
+    assert after_editing("cli.py") == set()  # although every file is newer than the results
+    assert after_editing("report/figures/scans.py") == {"draw_figures", "write_report"}
+    found = after_editing("train/templates.py")
+    assert found >= {"train_tagger", "score_tagger", "evaluate_point"}
+    assert after_editing("detect/helix.py") - found == {"reconstruct_jets"}
+
+
+def test_the_last_finished_results_outlive_reruns_failed_or_not(project):
+    kept = ("metrics.csv", "tables/size.md", "report.html", "points/nominal/models/bdt.npz")
+    first = {name: (project.results / name).read_bytes() for name in kept}
+    for _ in range(2):
+        output = project.run(
+            "tiny", "--config", "overrides={cascade: {min_jets: 1500}}", ok=False
+        ).stdout
+        assert "Loosen the cut or enlarge sizes.C" in output
+        assert "Log: results/tiny/logs/" in output
+        assert {name: (project.results / "previous" / name).read_bytes() for name in kept} == first
+    project.run("tiny", "--config", "overrides={taggers: {bdt: {depth: 2}}, scans: null}")
+    assert {name: (project.results / "previous" / name).read_bytes() for name in kept} == first
+    assert Results(project.results / "previous").model("bdt").order.tagger.depth == 4
+    assert not (project.results / "tables/size.md").exists()
+
+    # Back to the first settings, whose intermediate files are older than what was built since.
+    shutil.rmtree(project.folder / ".snakemake/metadata", ignore_errors=True)
+    assert project.would_run("results/tiny/tables/nominal.md")["train_tagger"] == 1
+
+
+def test_prune_removes_only_what_nothing_uses(project):
+    samples = project.folder / "results/_samples"
+    used = set(samples.iterdir())
+    shutil.copytree(next(iter(used)), samples / ("0" * 16))
+    project.change({"seed": 2})  # The stored results still rest on the old samples.
+    assert "1 unused" in project.tagscan("prune").stdout
+    assert len(list(samples.iterdir())) == len(used) + 1
+    project.write("config/studies/broken.yaml", "extends: nothing")
+    assert "cannot tell" in project.tagscan("prune", "--delete", ok=False).stdout
+    (project.folder / "config/studies/broken.yaml").unlink()
+    project.tagscan("prune", "--delete")
+    assert set(samples.iterdir()) == used

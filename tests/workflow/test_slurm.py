@@ -1,0 +1,25 @@
+import re
+import subprocess
+
+import pytest
+
+
+@pytest.mark.slurm
+def test_slurm_gives_the_metrics_of_a_local_run(finished, empty):
+    empty.tagscan("init")
+    no_accounting = ("--slurm-status-command", "squeue")
+    impatient = (
+        "--slurm-init-seconds-before-status-checks",
+        2,
+        "--seconds-between-status-checks",
+        2,
+    )
+    command = ("run", "tiny", "--profile", "profiles/slurm", *no_accounting, *impatient)
+    output = empty.tagscan(*command, timeout=600).stdout
+    jobs = re.findall(r"submitted with SLURM jobid (\d+)", output)
+    assert 4 <= len(jobs) <= 8  # for some forty steps
+    query = ["squeue", "--noheader", "--states=all", "--format=%T %C", f"--jobs={','.join(jobs)}"]
+    assert set(subprocess.check_output(query, text=True).splitlines()) == {"COMPLETED 1"}
+    assert (empty.results / "metrics.csv").read_bytes() == (
+        finished.results / "metrics.csv"
+    ).read_bytes()
