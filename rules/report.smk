@@ -112,7 +112,7 @@ rule export_hepdata:
         ),
         out_of_date=hepdata.out_of_date,
     output:
-        submission=directory("results/{study}/hepdata"),
+        submission="results/{study}/hepdata.zip",
     log:
         "results/{study}/logs/hepdata.log",
     localrule: True
@@ -161,7 +161,7 @@ rule write_report:
         summary=page.needs("summary", "results/{study}/metrics.csv"),
         tables=page.needs("tables", "results/{study}/tables/{table}.md"),
         figures=page.needs("figures", "results/{study}/figures"),
-        hepdata=page.needs("hepdata", "results/{study}/hepdata"),
+        hepdata=page.needs("hepdata", "results/{study}/hepdata.zip"),
         corrections=page.needs("corrections", "results/{study}/corrections.json"),
         out_of_date=page.out_of_date,
     output:

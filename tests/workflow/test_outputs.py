@@ -119,9 +119,12 @@ def test_comparisons_are_ratios_of_the_metrics_against_every_reference(results):
     assert set(rows.errors) == {"test"}
 
 
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # The validator leaves files open.
 def test_the_hepdata_submission_is_valid(finished):
     validator = FullSubmissionValidator()
-    assert validator.validate(directory=str(finished.results / "hepdata")), validator.get_messages()
+    assert validator.validate(archive=str(finished.results / "hepdata.zip")), (
+        validator.get_messages()
+    )
 
 
 def test_correctionlib_gives_the_thresholds_and_efficiencies_of_the_scores(finished, results):

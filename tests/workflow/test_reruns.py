@@ -64,7 +64,7 @@ def test_a_broken_study_blocks_no_other_and_may_have_a_rules_name(project):
 
 def test_changes_rerun_their_own_part(project):
     project.change({"scans": {"resolution": {"values": [1.5, 2]}}})
-    assert project.would_run("tiny") == ONE_POINT | SUMMARIES_ONCE | {"write_table": 1}
+    assert project.would_run("tiny") == ONE_POINT | SUMMARIES_ONCE | {"write_table": 2}
     project.write(
         "mine.yaml", "study: tiny\noverrides: {scans: null, taggers: {fisher: {features: sv_mass}}}"
     )
@@ -105,7 +105,7 @@ def test_the_last_finished_results_outlive_reruns_failed_or_not(project):
     first = {name: (project.results / name).read_bytes() for name in kept}
     for _ in range(2):
         output = project.run(
-            "tiny", "--config", "overrides={cascade: {min_jets: 1500}}", ok=False
+            "tiny", "--config", "overrides={cascade: {min_jets: 800}}", ok=False
         ).stdout
         assert "Loosen the cut or enlarge sizes.C" in output
         assert "Log: results/tiny/logs/" in output

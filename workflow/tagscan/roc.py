@@ -8,6 +8,8 @@ import numpy as np
 
 from tagscan.arrays import Array
 
+_SLOPE_WIDTHS = 3.0  # The slope is taken over this many errors of the efficiency on either side.
+
 
 def thresholds(scores: Array, weights: Array, efficiencies: Array) -> Array:
     """The highest score at or above which each share of the weight lies."""
@@ -31,19 +33,34 @@ def bins_of(scores: Array, edges: Array) -> Array:
 def passing(signal: Array, background: Array, efficiencies: Array) -> Array:
     """The background's efficiency at each of the signal's, from their weights in `bins_of`.
 
-    The inputs are [bin, resample], the result is [efficiency, resample].
+    The inputs are [bin, resample], the result is [efficiency, resample]; the first column is the
+    sample itself. A resample's threshold moves along the local slope of the sample's curve:
+    following every step of it would count its roughness twice, and make paired errors too wide.
+    Only where ties make the steps real is the curve itself followed.
     """
     signal, background = (_cumulative_share(weights) for weights in (signal, background))
-    reached = np.maximum.accumulate(signal, axis=0)
-    targets = np.asarray(efficiencies, float)[:, None]
-    upper = np.stack(
-        [np.searchsorted(column, targets[:, 0] - 1e-12) for column in reached.T], axis=1
+    reached = np.maximum.accumulate(signal[:, 0])
+
+    def locate(targets: Array) -> tuple[Array, Array]:
+        """The row that completes each share of the sample's signal, and how much of it passes."""
+        row = np.searchsorted(reached, np.clip(targets, 2e-12, 1) - 1e-12)
+        return row, np.clip((targets - signal[row - 1, 0]) / np.diff(signal[:, 0])[row - 1], 0, 1)
+
+    def on_curve(targets: Array) -> Array:
+        row, part = locate(targets)
+        return np.asarray(background[row - 1, 0] + part * np.diff(background[:, 0])[row - 1])
+
+    row, part = locate(np.asarray(efficiencies, float))
+    tagged, mistagged = (
+        c[row - 1] + part[:, None] * (c[row] - c[row - 1]) for c in (signal, background)
     )
-    (s0, s1), (b0, b1) = (
-        [np.take_along_axis(curve, row, axis=0) for row in (upper - 1, upper)]
-        for curve in (signal, background)
-    )
-    return np.asarray(b0 + np.clip((targets - s0) / (s1 - s0), 0, 1) * (b1 - b0))
+    centre, shift = tagged[:, :1], tagged[:, :1] - tagged
+    error = np.sqrt(np.mean(shift**2, axis=1, keepdims=True)) + 1e-9
+    low, high = (np.clip(centre + side * _SLOPE_WIDTHS * error, 0, 1) for side in (-1, 1))
+    along_slope = shift * (on_curve(high) - on_curve(low)) / (high - low)
+    along_curve = on_curve(centre + shift) - mistagged[:, :1]
+    tied = (signal[row, :1] - signal[row - 1, :1]) > error
+    return np.asarray(mistagged + np.where(tied, along_curve, along_slope))
 
 
 def area(signal: Array, background: Array) -> Array:

@@ -39,11 +39,13 @@ def rejection(efficiency: Array, effective_jets: float) -> Estimate:
     The bootstrap's variance says how many independent jets the survivors are worth. The interval
     is Jeffreys's for that count: it stays finite, and skewed as it should be, down to one jet.
     """
-    passed, variance = float(efficiency[0]), float(efficiency[1:].var(ddof=1))
+    passed, shifts = float(efficiency[0]), efficiency[1:] - efficiency[0]
     if passed * effective_jets < 1e-6:
         limit = max(effective_jets / _UPPER_LIMIT_ON_ZERO, 1.0)
         return Estimate(limit, limit, np.nan, np.zeros(len(efficiency) - 1))
-    count = passed**2 / max(variance, 1e-30)
+    # Each side has its own variance, since tied scores can put a kink in the curve.
+    variances = [2 * np.mean(side(shifts, 0) ** 2) for side in (np.minimum, np.maximum)]
+    count = passed**2 / np.maximum(variances, 1e-30)
     fewest, most = special.gammaincinv(count + 0.5, [_TAIL, 1 - _TAIL]) / count * passed
     value = 1 / passed
     low, high = min(max(1 / most, 1.0), value), max(1 / fewest, value)

@@ -89,10 +89,12 @@ def _trees(state: Table, outputs: int) -> Graph:
             for name, entry in entries.items():
                 lists[name].append(entry)
     # The intercept, in margin units whatever the objective, is what the leaves leave unexplained.
-    probe = xgboost.DMatrix(np.zeros((1, booster.num_features()), "f4"))
-    margin = booster.predict(probe, output_margin=True).ravel()
-    probe.set_base_margin(np.zeros((1, outputs), "f4"))
-    base = (margin - booster.predict(probe, output_margin=True).ravel()).tolist()
+    probe = np.zeros((1, booster.num_features()), "f4")
+    whole, leaves = (
+        booster.predict(xgboost.DMatrix(probe, base_margin=margin), output_margin=True)
+        for margin in (None, np.zeros((1, outputs), "f4"))
+    )
+    base = (whole - leaves).ravel().tolist()
     ensemble = helper.make_node(
         "TreeEnsembleRegressor", ["features"], ["logits"], domain="ai.onnx.ml",
         n_targets=outputs, base_values=base, **lists,

@@ -9,7 +9,13 @@ from tagscan.flow import receipts
 
 _KEPT = (
     *("metrics.csv", "comparisons.csv", "report.html", "provenance.json", "corrections.json"),
-    *("tables/[!.]*", "figures", "hepdata", "points/*/metrics.csv", "points/nominal/models/*.npz"),
+    *(
+        "tables/[!.]*",
+        "figures",
+        "hepdata.zip",
+        "points/*/metrics.csv",
+        "points/nominal/models/*.npz",
+    ),
 )
 _MANIFEST = ".finished.json"
 

@@ -22,6 +22,6 @@ def unused_samples() -> list[Path]:
             raise UserError(f"cannot tell which samples study '{name}' uses: {error}") from error
         for study in studies:
             used |= {sample_key(study), pool_task(study, "test").wildcards["sample"]}
-    for finished in _RESULTS.glob("*/points/nominal/evaluation.npz"):
-        used |= {path.parent.name for path, _ in receipts.lineage([finished])}
+    stored = [*_RESULTS.glob("*/metrics.csv"), *_RESULTS.glob("*/points/nominal/metrics.csv")]
+    used |= {path.parent.name for path, _ in receipts.lineage(stored)}
     return [path for path in sorted(_RESULTS.glob("_samples/*/")) if path.name not in used]

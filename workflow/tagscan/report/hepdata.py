@@ -1,5 +1,6 @@
 """The tables as a HEPData submission."""
 
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ from tagscan.study.schema import SYSTEMATICS
 Variable = dict[str, Any]
 
 
-def write_submission(findings: Findings, folder: Path) -> None:
-    folder.mkdir()
+def write_submission(findings: Findings, path: Path) -> None:
+    files = {}
     title = findings.study.title or findings.name
     documents: list[dict[str, Any]] = [
         {"comment": f"{title}. Simulation, by tagscan {__version__}."}
@@ -30,12 +31,15 @@ def write_submission(findings: Findings, folder: Path) -> None:
         description, independent, dependent = builder(findings, table)
         data = {"independent_variables": independent, "dependent_variables": dependent}
         file = f"table_{table}.yaml"
-        (folder / file).write_text(yaml.safe_dump(data, sort_keys=False))
+        files[file] = yaml.safe_dump(data, sort_keys=False)
         keywords = [{"name": "cmenergies", "values": [findings.study.source.energy]}]
         documents.append(
             {"name": table, "description": description, "keywords": keywords, "data_file": file}
         )
-    (folder / "submission.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))
+    files["submission.yaml"] = yaml.safe_dump_all(documents, sort_keys=False)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
 
 
 def _axis(name: str, values: Sequence[float | str]) -> Variable:
