@@ -133,9 +133,8 @@ def main() -> None:
     pulls = []
     for name, (value, error) in plain.items():
         pulls.append((fast[name][0] - value) / np.hypot(error, fast[name][1]))
-        print(
-            f"{name:36}{value:11.4g} ± {error:8.2g}{fast[name][0]:11.4g} ± {fast[name][1]:8.2g}{pulls[-1]:7.1f}"
-        )
+        cells = (f"{v:11.4g} ± {e:8.2g}" for v, e in (plain[name], fast[name]))
+        print(f"{name:36}{''.join(cells)}{pulls[-1]:7.1f}")
     largest = np.abs(pulls).max()
     chance = 1 - (1 - 2 * stats.norm.sf(largest)) ** len(pulls)
     print(
@@ -147,9 +146,8 @@ def main() -> None:
         name: seconds / events for name, (seconds, events) in (totals | {"bare loop": loop}).items()
     }
     for name, seconds in each.items():
-        print(
-            f"{name:12}{1000 * seconds:6.2f} ms an event, {seconds / each['factorised']:5.1f} x factorised"
-        )
+        factor = seconds / each["factorised"]
+        print(f"{name:12}{1000 * seconds:6.2f} ms an event, {factor:5.1f} x factorised")
 
 
 if __name__ == "__main__":

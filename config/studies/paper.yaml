@@ -1,5 +1,5 @@
 # "A multivariate approach to heavy flavour tagging with cascade training", with paired errors
-# and the controls that it lacks. config/README.md explains every key.
+# and the controls that it lacks. docs/configuration.md explains every key.
 title: b-tagging with cascade training in WH events
 seed: 1
 

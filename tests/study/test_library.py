@@ -92,6 +92,7 @@ def test_ordinary_variations_give_the_clean_result(load, typed):
         ("sede: null", "sede: unknown key"),
         ("seed: 1\nseed: 2", "mine.yaml, line 3: the key 'seed' is given twice"),
         ("sizes:\n\tA: 5k", "mine.yaml, line 3: found a tab"),
+        ("sizes:\xa0\n  A: 5k", "non-breaking spaces"),
         ("seed:", "mine.yaml: seed: has no value"),
         ("sizes: {A:5k}", "Put a space after the colon"),
         ("seed: 1.5", "seed: must be a valid integer"),
@@ -150,6 +151,11 @@ def test_faults_name_the_file_the_key_and_the_cause(load, line, message):
 def test_a_fault_is_blamed_on_the_file_that_has_it(load):
     with pytest.raises(UserError, match=r"detectors/own.yaml: feild: unknown key"):
         load("extends: quick\ndetector: own", **{"detectors/own.yaml": "extends: paper\nfeild: 4"})
+
+
+def test_an_empty_detector_file_is_not_the_default_detector(load):
+    with pytest.raises(UserError, match=r"own.yaml: holds no setting"):
+        load("extends: quick\ndetector: own", **{"detectors/own.yaml": "# to do\n"})
 
 
 def test_a_cycle_is_named(load):

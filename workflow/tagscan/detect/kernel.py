@@ -1,4 +1,4 @@
-"""The decorator of every compiled function of detection and reconstruction."""
+"""The decorator of every compiled function."""
 
 import os
 from collections.abc import Callable

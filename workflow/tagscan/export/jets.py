@@ -69,7 +69,9 @@ def _write_hdf5(parts: Iterable[Candidates], models: Sequence[Model], path: Path
             }
             tracks = part.tracks | {"pt": part.tracks["pt"] * 1000}
             for name, table in (("jets", jets), ("tracks", _padded(tracks, jets["n_tracks"]))):
-                rows = np.rec.fromarrays(list(table.values()), names=list(table))
+                rows = np.rec.fromarrays(
+                    list(table.values()), [(n, c.dtype) for n, c in table.items()]
+                )
                 if name not in file:
                     shape = rows.shape[1:]
                     file.create_dataset(

@@ -71,7 +71,7 @@ def _network(state: Table) -> Graph:
 def _trees(state: Table, outputs: int) -> Graph:
     booster = load_booster(state)
     forest = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    lists: dict[str, list[Any]] = defaultdict(list)
+    lists: dict[str, Any] = defaultdict(list)
     for number, (tree, target) in enumerate(zip(forest["trees"], forest["tree_info"], strict=True)):
         columns = ("left_children", "right_children", "split_indices", "split_conditions")
         for node, (left, right, feature, value) in enumerate(

@@ -86,7 +86,7 @@ class Flow:
         raise UserError(f"results/_samples/{sample}: no study has these settings")
 
     def keep_previous(self) -> None:
-        outputs = defaultdict(list)
+        outputs: dict[str, list[Path]] = defaultdict(list)
         for job in self.workflow.dag.needrun_jobs():
             if study := job.wildcards.get("study"):
                 outputs[study] += [Path(str(file)) for file in job.output]

@@ -77,7 +77,7 @@ def _rounded(column: Array) -> Array:
     """Keep 11 significant bits, far finer than any template's bin, so that tracks compress."""
     if column.dtype.kind != "f":
         return column
-    return ((column.astype("f4").view("u4") + 0x1000) & 0xFFFFE000).view("f4")
+    return np.asarray((column.astype("f4").view("u4") + 0x1000) & 0xFFFFE000).view("f4")
 
 
 def _chosen_jets(order: ReconstructOrder, shard: Shard) -> tuple[Array, Array]:
@@ -103,7 +103,8 @@ def _chosen_jets(order: ReconstructOrder, shard: Shard) -> tuple[Array, Array]:
 def role_of_events(numbers: Array, split: Split, seed: int, file: ShardId) -> Array:
     """An event's role depends only on its place in its file, and on the seed."""
     draws = seeds.generator(seed, "roles", file.name).random(numbers.max(initial=0) + 1)
-    return np.searchsorted(np.cumsum([split.A, split.C, split.validation]), draws[numbers])
+    shares = np.cumsum([split.A, split.C, split.validation])
+    return np.asarray(np.digitize(draws[numbers], shares))
 
 
 def compile_kernels() -> None:

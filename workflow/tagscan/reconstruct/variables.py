@@ -21,7 +21,7 @@ def jet_variables(measured: Measured, pipeline: Pipeline) -> tuple[Table, Table]
     counts, rows, impact = associate(
         measured.tracks, measured.first_track, primaries, covariances,
         jets["event"], jets["eta"], jets["phi"], bend,
-        tuple(map(float, (cuts.cone, cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta))),  # type: ignore[arg-type]
+        (cuts.cone, cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta),
     )  # fmt: skip
     helices, tracks = measured.tracks[rows], dict(zip(IMPACT_COLUMNS, impact.T, strict=True))
     error = "full_error" if settings.significance_with_vertex_error else "error"
@@ -40,7 +40,7 @@ def jet_variables(measured: Measured, pipeline: Pipeline) -> tuple[Table, Table]
     vertexing = settings.vertex
     displaced = np.abs(tracks["d0"]) > vertexing.min_significance * tracks["d0_full_error"]
     layers = np.array([layer.radius for layer in pipeline.detector.material], float)
-    limits = Cuts(*(float(getattr(vertexing, name)) for name in Cuts._fields[:-1]), layers=layers)  # type: ignore[misc]
+    limits = Cuts(**vertexing.model_dump(exclude={"min_significance"}), layers=layers)
     vertices, tracks["in_vertex"] = find_secondary_vertices(
         helices, offsets(counts), displaced, primaries[jets["event"]], covariances[jets["event"]],
         jets["eta"], jets["phi"], bend, limits,

@@ -62,7 +62,7 @@ def _threshold(findings: Findings, series: Series) -> Node:
 
 def _efficiency(findings: Findings, series: Series) -> Node:
     classes = {"signal": "b", **findings.study.backgrounds}
-    maps = {LABELS[f]: findings.detail(series, f"{name}/map") for name, f in classes.items()}  # type: ignore[index]
+    maps = {LABELS[f]: findings.detail(series, f"{name}/map") for name, f in classes.items()}
     by_point = [
         _category(
             "systematic",

@@ -93,9 +93,9 @@ def _systematics_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
                 label = markup.spreadsheet(findings.scan_label(scan))
                 row: list[object] = [scan, label, series.tagger, series.training, metric, at]
                 for point in pair:
-                    varied = point and Measure(series._replace(point=point.name), metric, at)
-                    row += [
-                        point and point.name,
-                        *_ratio_cells(varied and findings.ratio(varied, series)),
-                    ]
+                    change = None
+                    if point is not None:
+                        varied = series._replace(point=point.name)
+                        change = findings.ratio(Measure(varied, metric, at), series)
+                    row += [point and point.name, *_ratio_cells(change)]
                 yield tuple(row)

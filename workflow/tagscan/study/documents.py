@@ -36,12 +36,16 @@ def read_document(path: Path) -> Document:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UserError(f"{path}: a settings file may have up to {_MAX_BYTES} bytes")
-        return as_document(yaml.load(path.read_bytes(), _TextLoader) or {}, str(path))
+        if (document := yaml.load(path.read_bytes(), _TextLoader)) is None:
+            raise UserError(f"{path}: holds no setting")
+        return as_document(document, str(path))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = error.problem or ""
         if "'\\t'" in problem:
             problem = "found a tab; YAML takes only spaces for indenting and between words"
+        elif "\xa0".encode() in path.read_bytes():
+            problem += "; the file has non-breaking spaces, which YAML does not take for spaces"
         raise UserError(f"{path}, line {line}: {problem}") from error
     except yaml.YAMLError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8 ({error})") from error

@@ -56,7 +56,8 @@ def _parts(order: TrainOrder, paths: Sequence[Path], role: Role) -> Iterator[Can
 def fit_all(model: Model, samples: dict[Role, Candidates]) -> Model:
     order = model.order
     trainer = _Trainer(order, samples["validation"])
-    fits, profiles = {}, {}
+    fits: dict[str, Table] = {}
+    profiles: Table = {}
     on_validation: Table = {}
     taught = {"single": samples["A"]}
     if "pooled" in order.trainings:
@@ -137,7 +138,7 @@ class _Trainer:
             else settings.cuts
         )
         states, trials, faults = [], [], []
-        for asked, cut in zip(settings.cuts, map(float, np.float32(cuts)), strict=True):
+        for asked, cut in zip(settings.cuts, np.array(cuts, "f4").tolist(), strict=True):
             survivors = lesson.rows(scores >= cut)
             counts = np.bincount(survivors.target, minlength=len(self.labels))
             kept = float(weights[on_validation >= cut].sum() / weights.sum())

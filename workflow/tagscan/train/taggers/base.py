@@ -31,8 +31,8 @@ class Lesson:
         return 1 + len(self.shares)
 
     def rows(self, chosen: Array) -> "Lesson":
-        parts = {"target": self.target[chosen], "weight": self.weight[chosen]}
-        return replace(self, candidates=self.candidates.rows(chosen), **parts)
+        target, weight = self.target[chosen], self.weight[chosen]
+        return replace(self, candidates=self.candidates.rows(chosen), target=target, weight=weight)
 
     def two_class_weight(self) -> Array:
         """Weights under which signal against all the rest estimates the discriminant."""

@@ -8,14 +8,14 @@ the right child follows the left, and a leaf has the feature -1.
 import math
 
 import numpy as np
-from numba import njit
 
 from tagscan.arrays import Array
+from tagscan.detect.kernel import kernel
 
 _BLOCK = 4096
 
 
-@njit
+@kernel
 def _histogram(binned: Array, rows: Array, signed: Array) -> Array:
     """[feature, bin, (jets, weight, signal less background)]"""
     sums = np.zeros((binned.shape[1], 256, 3))
@@ -29,7 +29,7 @@ def _histogram(binned: Array, rows: Array, signed: Array) -> Array:
     return sums
 
 
-@njit
+@kernel
 def _best_split(sums: Array, min_leaf: int) -> tuple[int, int, float]:
     """The split that lowers the weighted Gini index most, or feature -1; and the node's balance."""
     jets, weight, balance = sums[0, :, 0].sum(), sums[0, :, 1].sum(), sums[0, :, 2].sum()
@@ -49,7 +49,7 @@ def _best_split(sums: Array, min_leaf: int) -> tuple[int, int, float]:
     return feature, last, balance
 
 
-@njit
+@kernel
 def _partition(column: Array, rows: Array, last: int, spare: Array) -> int:
     left = right = 0
     for row in rows:
@@ -61,7 +61,7 @@ def _partition(column: Array, rows: Array, last: int, spare: Array) -> int:
     return left
 
 
-@njit
+@kernel
 def boost(
     binned: Array, is_signal: Array, weight: Array, trees: int, min_leaf: int
 ) -> tuple[Array, Array, Array]:
@@ -106,7 +106,7 @@ def boost(
     return np.array(nodes), np.array(roots), np.array(votes)
 
 
-@njit
+@kernel
 def vote(by_feature: Array, nodes: Array, roots: Array, votes: Array) -> Array:
     """Each jet's sum of votes. Masks over a block of jets let the processor take many at once."""
     total = np.zeros(by_feature.shape[1], np.float32)
