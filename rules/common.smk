@@ -1,5 +1,3 @@
-from tagscan.flow.fingerprints import kernel_key
-from tagscan.flow.resources import KERNELS
 from tagscan.flow.wiring import Flow
 from tagscan.report.captions import CAPTIONS
 from tagscan.study.library import STUDY_NAME

@@ -8,7 +8,6 @@ rule export_jets:
         shards=jets.needs("shards", "results/_samples/{sample}/{shard}.root"),
         pool=jets.needs("pool", "results/_samples/{sample}/pileup_{part}.root"),
         models=jets.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
-        kernels=ancient(f".snakemake/tagscan/kernels/{kernel_key()}/ready"),
         out_of_date=jets.out_of_date,
     output:
         jets="results/{study}/exports/{point}/{role}.{suffix}",

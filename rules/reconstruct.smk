@@ -1,30 +1,11 @@
 reconstruct = flow.stage("reconstruct_jets")
 
 
-rule compile_kernels:
-    """Compile once: jobs that race to write numba's cache can crash."""
-    output:
-        ".snakemake/tagscan/kernels/{key}/ready",
-    log:
-        ".snakemake/tagscan/kernels/{key}/compile.log",
-    priority: 1
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=KERNELS.mem_mb(1),
-        runtime=KERNELS.minutes(1),
-    script:
-        "../scripts/compile_kernels.py"
-
-
 rule reconstruct_jets:
     """Pass a block of shards through one point's detector and reconstruction."""
     input:
         shards=reconstruct.needs("shards", "results/_samples/{sample}/{shard}.root"),
         pool=reconstruct.needs("pool", "results/_samples/{sample}/pileup_{part}.root"),
-        kernels=ancient(f".snakemake/tagscan/kernels/{kernel_key()}/ready"),
         out_of_date=reconstruct.out_of_date,
     output:
         candidates="results/{study}/points/{point}/candidates/{part}.root",

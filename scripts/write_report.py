@@ -1,6 +1,8 @@
 from pathlib import Path
 
 from tagscan.flow.job import running
+from tagscan.flow.leftovers import remove_leftovers
+from tagscan.flow.plan import Plan
 from tagscan.flow.previous import mark_finished
 from tagscan.report.settings import ReportOrder
 
@@ -12,4 +14,6 @@ with running(snakemake, ReportOrder) as job:
     findings = Findings.load(job.order, job.input["evaluations"])
     provenance = write_provenance(job.order, job.input, job.output["provenance"])
     write_page(findings, job.input["figures"][0], provenance, job.output["report"])
-mark_finished(Path(snakemake.output.report).parent)
+folder = Path(snakemake.output.report).parent
+remove_leftovers(folder, Plan(job.order.name, job.order.study))
+mark_finished(folder)

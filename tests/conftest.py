@@ -4,15 +4,14 @@ import pytest
 from hypothesis import settings
 
 from support import KERNELS, Project
-from tagscan.flow.fingerprints import kernel_key
-from tagscan.flow.job import use_kernels
+from tagscan.flow.kernels import load_kernels
 from tagscan.generate.pool import generate_pool
 from tagscan.generate.settings import Envelope, Pool, PoolOrder, ShardId, ShardOrder, Source
 from tagscan.generate.shards import generate_shard
 from tagscan.generate.truth import read_pool, read_shard
 
 # Before numba is imported: the same compiled kernels serve the unit tests and every workflow run.
-use_kernels(KERNELS / kernel_key())
+load_kernels(KERNELS)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

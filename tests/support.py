@@ -76,7 +76,7 @@ class Project:
         output = self.run("--dry-run", *arguments, **options).stdout
         rules = Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
         assert rules or "Nothing to be done" in output, output
-        return {r: n for r, n in rules.items() if "_" in r and r != "compile_kernels"}
+        return {r: n for r, n in rules.items() if "_" in r}
 
 
 def reconstructed(shard, pool=None, label="parton", detector=None, **reconstruction):

@@ -8,7 +8,8 @@ source:
   jets_per_shard: {b: 20k, c: 7k, light: 40k}  # about the mixture that top pairs give
 detector: lhc
 reconstruction:
-  tracks: {min_pt: 0.5, max_d0: 3.5, max_z0_sin_theta: 5}
+  # With pile-up and material, these did better on the validation sample than the default cuts.
+  tracks: {min_pt: 1, max_d0: 1, max_z0_sin_theta: 1.5}
   significance_with_vertex_error: true
 label: hadron
 flavours: [b, c, light]
@@ -17,12 +18,11 @@ reweight: true
 
 sizes:
   A: {b: 20k, c: 7k, light: 40k}
-  C: {b: 80k, c: 28k, light: 160k}
+  C: {b: 60k, c: 21k, light: 120k}
   validation: {b: 20k, c: 7k, light: 40k}
-  test: {b: 80k, c: 28k, light: 160k}
+  test: {b: 60k, c: 21k, light: 120k}
 
-trainings: [pooled, single, cascade]
-cascade: {keep: 0.95}
+trainings: pooled
 taggers:
   bdt: {features: paper, trees: 200, learning_rate: 0.1}
   bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
@@ -50,6 +50,10 @@ scans:
     label: Scale of the tracking efficiency
     setting: detector.efficiency_scale
     values: [0.95]
+  radius:
+    label: Largest radius at which a track may start (mm)
+    setting: detector.max_radius
+    values: [33]  # as if a hit in the innermost layer were required
 
 evaluation:
   working_points: [0.6, 0.7, 0.77, 0.85]

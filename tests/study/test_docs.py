@@ -2,7 +2,6 @@ import re
 import typing
 
 from support import ROOT
-
 from tagscan.fields import Settings
 from tagscan.reconstruct.settings import FEATURE_SETS
 from tagscan.study.library import Library

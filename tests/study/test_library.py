@@ -1,9 +1,12 @@
+import gzip
+
 import pytest
 
+from event_files import lhe_text
 from support import ROOT
 from tagscan.errors import UserError
 from tagscan.study.library import Library, checked_point
-from tagscan.study.points import listed_points, settings_at, table_points
+from tagscan.study.points import listed_points, settings_at, table_points, variations
 
 CLEAN = """\
 extends: quick
@@ -88,6 +91,13 @@ def test_ordinary_variations_give_the_clean_result(load, typed):
             "taggers: {x: {kind: estimator, path: sklearn.svm.SVC, options: {kernal: rbf}}}",
             "'kernel'",
         ),
+        (
+            "taggers: {x: {kind: estimator, path: sklearn.svm.SVC, options: {C: -1}}}",
+            "x.options.*'C'",
+        ),
+        ("taggers: {adaboost: {}}", "adaboost.min_leaf: 7000 allows no split"),
+        ("detector: {primary_vertex: {fitted: true, z: 1}}", "z: has no effect"),
+        ("reconstruction: {jets: {min_pt: 10}}", "only jets above source.jets.min_pt"),
         ("scans: {pilup: null}", "scans.pilup: is null, but there is nothing"),
         ("sede: null", "sede: unknown key"),
         ("seed: 1\nseed: 2", "mine.yaml, line 3: the key 'seed' is given twice"),
@@ -156,6 +166,22 @@ def test_a_fault_is_blamed_on_the_file_that_has_it(load):
 def test_an_empty_detector_file_is_not_the_default_detector(load):
     with pytest.raises(UserError, match=r"own.yaml: holds no setting"):
         load("extends: quick\ndetector: own", **{"detectors/own.yaml": "# to do\n"})
+
+
+def test_an_unset_limit_counts_as_infinite(load):
+    study = load("extends: quick\nscans: {r: {setting: detector.max_radius, values: [50, 100]}}")
+    assert [point and point.name for point in variations(study, "r")] == ["r_100", None]
+
+
+def test_a_card_without_charm_generates_none(load):
+    assert load("extends: lhc\nflavours: [b, light]").events.jets_per_shard.c == 0
+
+
+def test_the_same_events_under_two_names_are_refused(load, tmp_path):
+    text = lhe_text([1.0, 2.0]).encode()
+    files = {"events/a.lhe": text, "events/a.lhe.gz": gzip.compress(text)}
+    with pytest.raises(UserError, match=r"source.files: .*begin with the same events"):
+        load(f"extends: lhc\nsource: {{card: null, files: {tmp_path}/events/a*}}", **files)
 
 
 def test_a_cycle_is_named(load):

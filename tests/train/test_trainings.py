@@ -81,6 +81,8 @@ def test_a_raw_cut_is_accepted_and_a_tight_one_explained(samples):
     assert trained(samples, cascade={"score": 0.25}).cut == 0.25
     with pytest.raises(UserError, match=r"the cut 4.0 leaves 0 b jets.*sizes.C"):
         trained(samples, cascade={"score": 4})
+    with pytest.raises(UserError, match="under a working point"):
+        trained(samples, cascade={"score": 0.25, "min_jets": 1}, min_keep=0.9)
 
 
 def test_a_model_survives_saving(samples, tmp_path):

@@ -11,7 +11,7 @@ import uproot
 from sklearn.metrics import roc_curve
 
 from event_files import hepmc_events, lhe_text, write_hepmc
-from support import KERNELS, Project
+from support import Project
 from tagscan.results import Results
 
 STUDY = """\
@@ -28,11 +28,12 @@ taggers:
 evaluation: {working_points: [0.7, 0.85], headline: 0.7, resamples: 50}
 """
 ESTIMATOR = """\
-from sklearn.ensemble import ExtraTreesClassifier
+from helper import Base
 
-class Forest(ExtraTreesClassifier):
+class Forest(Base):
     pass
 """
+HELPER = "from sklearn.ensemble import ExtraTreesClassifier as Base\n"
 EXPORTS = ("nominal/test.root", "nominal/test.h5", "bdt_wide.pooled.onnx", "ann.pooled.onnx")
 
 
@@ -41,6 +42,7 @@ def own(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("own") / "project")
     project.write("config/studies/own.yaml", STUDY)
     project.write("mine.py", ESTIMATOR)
+    project.write("helper.py", HELPER)
     (project.folder / "events").mkdir()
     for seed in (1, 2):
         events = hepmc_events(1000, seed, weights=(1.0, 2.0, 1.0, 1.5, -0.5))
@@ -72,11 +74,17 @@ def test_signed_weights_enter_the_charm_rejection(results):
     assert not set(scores.group) & set(results.candidates("A").group.tolist())
 
 
+def test_every_file_gives_its_share_of_each_flavour(results):
+    scores = results.scores("ann")
+    from_first = (scores.group // 10**9 == scores.group.min() // 10**9).groupby(scores.label).mean()
+    assert from_first.between(0.35, 0.65).all()
+
+
 def test_too_few_jets_are_counted(own, tmp_path):
     project = own.copy(tmp_path / "copy")
     output = project.run("own", "--config", "overrides={sizes: {test: 5k}}", ok=False).stdout
     assert "asks for 5000 b, 5000 c, 5000 light jets, but the source's test share has" in output
-    project.write("mine.py", ESTIMATOR + "# edited\n")
+    project.write("helper.py", HELPER.replace("ExtraTrees", "RandomForest"))
     assert project.would_run("own")["train_tagger"] == 1
 
 
@@ -121,11 +129,8 @@ def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, mo
     project = own.copy(tmp_path / "copy")
     (project.folder / "config/studies/own.yaml").unlink()
     project.write("more.lhe", lhe_text([1.0] * 5))
-    cache = tmp_path / "cache"
-    cache.mkdir()
-    (cache / "tagscan").symlink_to(KERNELS)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    project.tagscan("score", "results/own", "events/1.hepmc", "more.lhe", "--output", "out.root")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    project.tagscan("score", "results/own", "events/2.hepmc", "more.lhe", "--output", "out.root")
     with uproot.open(project.folder / "out.root") as file:
         scored = file["candidates"].arrays(library="pd")
     assert {"event", "pt", "eta", "phi", "label", "weight_d0", "sv_mass", "lepton_pt_rel"} <= set(

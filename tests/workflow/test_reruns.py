@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import ROOT, SUMMARIES
+from tagscan.flow.previous import keep_previous
 from tagscan.results import Results
 
 SUMMARIES_ONCE = dict.fromkeys(SUMMARIES, 1)
@@ -63,6 +64,7 @@ def test_a_broken_study_blocks_no_other_and_may_have_a_rules_name(project):
 
 
 def test_changes_rerun_their_own_part(project):
+    (project.folder / ".snakemake/tagscan/kernels").unlink()
     project.change({"scans": {"resolution": {"values": [1.5, 2]}}})
     assert project.would_run("tiny") == ONE_POINT | SUMMARIES_ONCE | {"write_table": 2}
     project.write(
@@ -114,14 +116,27 @@ def test_the_last_finished_results_outlive_reruns_failed_or_not(project):
     assert {name: (project.results / "previous" / name).read_bytes() for name in kept} == first
     assert Results(project.results / "previous").model("bdt").order.tagger.depth == 4
     assert not (project.results / "tables/size.md").exists()
+    assert [path.parent.name for path in project.results.glob("points/*/metrics.csv")] == [
+        "nominal"
+    ]
+    assert (project.results / "previous/points/pileup_0.03/metrics.csv").exists()
 
     # Back to the first settings, whose intermediate files are older than what was built since.
     shutil.rmtree(project.folder / ".snakemake/metadata", ignore_errors=True)
     assert project.would_run("results/tiny/tables/nominal.md")["train_tagger"] == 1
 
 
+def test_results_that_lost_their_hidden_files_are_kept_too(project):
+    for hidden in list(project.results.rglob(".receipts")):
+        shutil.rmtree(hidden)
+    (project.results / ".finished.json").unlink()
+    keep_previous(project.results, [project.results / "metrics.csv"])
+    assert Results(project.results / "previous").model("bdt").fits
+
+
 def test_prune_removes_only_what_nothing_uses(project):
     samples = project.folder / "results/_samples"
+    (samples / "my_events").mkdir()
     used = set(samples.iterdir())
     shutil.copytree(next(iter(used)), samples / ("0" * 16))
     project.change({"seed": 2})  # The stored results still rest on the old samples.

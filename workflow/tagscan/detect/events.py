@@ -76,7 +76,7 @@ def measure(
     seed: int,
 ) -> Iterator[Measured]:
     """The events that hold these jets, in runs of bounded size."""
-    rng = seeds.generator(seed, "jets and vertices", shard.id.name)
+    rng = seeds.generator(seed, "jets and vertices", shard.id.stream)
     jets = take(_smeared_jets(shard.jets, detector, rng), rows)
     events, jets["event"] = np.unique(shard.jets["event"][rows], return_inverse=True)
     first_jet = offsets(np.bincount(jets["event"]))
@@ -91,7 +91,7 @@ def measure(
             (shard.shared_particles, shard.productions),
         )
     )
-    key = np.uint64(seeds.integer(seed, "tracks", shard.id.name, bits=64))
+    key = np.uint64(seeds.integer(seed, "tracks", shard.id.stream, bits=64))
     tracker, overlay = tracker_of(detector), _overlay(detector, pool, interest)
     axes, reach = np.stack([jets["eta"], jets["phi"]], axis=1), _reach(detector, interest)
     productions = shard.events["production"][events]

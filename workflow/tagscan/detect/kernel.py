@@ -11,5 +11,5 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Cached only in a folder that the workflow keeps for this very state of the source."""
-    cache = "tagscan" in os.environ.get("NUMBA_CACHE_DIR", "")
+    cache = os.environ.get("TAGSCAN_KERNELS") == (numba.config.CACHE_DIR or False)
     return cast(Function, numba.njit(function, cache=cache, error_model="numpy"))

@@ -123,9 +123,10 @@ class PrimaryVertex(Settings):
     scale: _Scale = 1
 
     @model_validator(mode="after")
-    def _scale_applies(self) -> Self:
-        if self.fitted and self.scale != 1:
-            raise KeyFault("scale", "a fitted vertex has no widths to scale")
+    def _widths_apply(self) -> Self:
+        for key in ("xy", "z", "scale"):
+            if self.fitted and getattr(self, key) != PrimaryVertex.model_fields[key].default:
+                raise KeyFault(key, "has no effect on a fitted vertex")
         return self
 
 

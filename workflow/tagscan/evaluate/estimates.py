@@ -41,7 +41,8 @@ def rejection(efficiency: Array, effective_jets: float) -> Estimate:
     """
     passed, shifts = float(efficiency[0]), efficiency[1:] - efficiency[0]
     if passed * effective_jets < 1e-6:
-        limit = max(effective_jets / _UPPER_LIMIT_ON_ZERO, 1.0)
+        # Survivors whose weights cancel allow more than no survivor would.
+        limit = max(1 / max(_UPPER_LIMIT_ON_ZERO / effective_jets, float(shifts.std())), 1.0)
         return Estimate(limit, limit, np.nan, np.zeros(len(efficiency) - 1))
     # Each side has its own variance, since tied scores can put a kink in the curve.
     variances = [2 * np.mean(side(shifts, 0) ** 2) for side in (np.minimum, np.maximum)]

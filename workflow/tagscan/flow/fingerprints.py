@@ -69,14 +69,3 @@ def source_files(rule: str) -> list[Path]:
 def fingerprint(rule: str) -> str:
     texts = [file.read_text(encoding="utf-8") for file in source_files(rule)]
     return digest(texts, versions(*LIBRARIES.get(rule, ())))
-
-
-@cache
-def kernel_key() -> str:
-    """Names the folder of compiled kernels.
-
-    Numba's cache misses a change in a function that a kernel calls, and recompiles after a file
-    is merely touched or moved. A folder for each state of the source avoids both.
-    """
-    files = source_files("reconstruct_jets")
-    return digest(fingerprint("reconstruct_jets"), [(str(f), f.stat().st_mtime) for f in files])

@@ -19,7 +19,6 @@ from tagscan.fields import Settings
 from tagscan.flow import receipts
 
 Order = TypeVar("Order", bound=Settings)
-_UNRECEIPTED = ("out_of_date", "kernels")
 log = logging.getLogger("tagscan")
 
 
@@ -37,11 +36,11 @@ def running(snakemake: Any, kind: type[Order]) -> Iterator[Job[Order]]:
     inputs = {
         name: [Path(file) for file in files]
         for name, files in snakemake.input.items()
-        if name not in _UNRECEIPTED
+        if name != "out_of_date"
     }
     outputs = {name: Path(file) for name, file in snakemake.output.items()}
     read = [path for paths in inputs.values() for path in paths]
-    with logged(snakemake), _scratch(outputs) as scratch:
+    with _logged(snakemake), _scratch(outputs) as scratch:
         _verify(read, task["upstream"])
         yield Job(kind.model_validate(task["order"]), inputs, scratch)
         usage = resource.getrusage(resource.RUSAGE_SELF)
@@ -62,14 +61,8 @@ def running(snakemake: Any, kind: type[Order]) -> Iterator[Job[Order]]:
             receipts.write(output, receipt)
 
 
-def use_kernels(folder: Path) -> None:
-    """Point numba, before it is imported, at kernels that run alike on every node."""
-    os.environ["NUMBA_CACHE_DIR"] = str(folder.resolve())
-    os.environ["NUMBA_CPU_NAME"] = "generic"
-
-
 @contextmanager
-def logged(snakemake: Any) -> Iterator[None]:
+def _logged(snakemake: Any) -> Iterator[None]:
     """Send all output, Pythia's too, to the job's log; a failure's cause also to the terminal."""
     path = snakemake.log[0]
     with os.fdopen(os.dup(2), "w") as terminal:

@@ -253,6 +253,7 @@ class Plan:
             reweight=study.reweight,
             negative_weights=study.negative_weights,
             cascade=cascade,
+            min_keep=max(study.evaluation.working_points) if cascade and cascade.score else 0,
             working_points=study.evaluation.working_points if choosing else (),
         )
         wildcards = {"point": point.name, "model": f"{name}.replica{replica}" if replica else name}

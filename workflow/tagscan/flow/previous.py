@@ -21,9 +21,9 @@ _MANIFEST = ".finished.json"
 
 
 def _kept_files(study: Path) -> dict[str, str | None]:
-    """With the keys that their receipts give. A file that a user edited is worth keeping too."""
+    """With the keys that their receipts give; a file is worth keeping even without one."""
     found = {path: receipts.read(path) for pattern in _KEPT for path in sorted(study.glob(pattern))}
-    return {str(path.relative_to(study)): r.key for path, r in found.items() if r}
+    return {str(path.relative_to(study)): r.key if r else None for path, r in found.items()}
 
 
 def _manifest(folder: Path) -> dict[str, str] | None:
@@ -32,12 +32,7 @@ def _manifest(folder: Path) -> dict[str, str] | None:
 
 
 def mark_finished(study: Path) -> None:
-    """Record which files make up the finished study, and drop any other table."""
-    own = {path.with_suffix("") for path, _ in receipts.lineage([study / "report.html"])}
-    for table in study.glob("tables/[!.]*"):
-        if table.with_suffix("") not in own and receipts.read(table):
-            receipts.receipt_path(table).unlink()
-            table.unlink()
+    """Record which files make up the finished study."""
     draft = study / f"{_MANIFEST}.partial"
     draft.write_text(json.dumps(_kept_files(study)))
     draft.replace(study / _MANIFEST)
@@ -56,12 +51,11 @@ def keep_previous(study: Path, about_to_write: Iterable[Path]) -> None:
     for leftover in (draft, old):
         shutil.rmtree(leftover, ignore_errors=True)
     try:
-        if finished is None and previous.exists():  # Only single targets were ever built.
+        if finished is None and previous.exists():  # Not known to be whole: only add.
             shutil.copytree(previous, draft)
         draft.mkdir(exist_ok=True)
-        for name, key in present.items():
-            if finished is None or finished.get(name) == key:
-                _copy(study / name, draft / name)
+        for name in present:
+            _copy(study / name, draft / name)
         if finished is not None:
             _copy(study / _MANIFEST, draft / _MANIFEST)
     except OSError:

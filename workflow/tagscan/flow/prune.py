@@ -24,4 +24,5 @@ def unused_samples() -> list[Path]:
             used |= {sample_key(study), pool_task(study, "test").wildcards["sample"]}
     stored = [*_RESULTS.glob("*/metrics.csv"), *_RESULTS.glob("*/points/nominal/metrics.csv")]
     used |= {path.parent.name for path, _ in receipts.lineage(stored)}
-    return [path for path in sorted(_RESULTS.glob("_samples/*/")) if path.name not in used]
+    samples = sorted(_RESULTS.glob(f"_samples/{'[0-9a-f]' * 16}/"))
+    return [path for path in samples if path.name not in used]

@@ -27,16 +27,15 @@ class Cost:
         return math.ceil((_START_MINUTES + self.seconds * _TIME_MARGIN / 60) * attempt)
 
 
-KERNELS = Cost(60, 600)
 SUMMARY = Cost(30, 500)
 
 
-def generation(order: ShardOrder, jets: int, file_bytes: int) -> Cost:
+def generation(order: ShardOrder, jets: int, file_events: int) -> Cost:
     source = order.source
-    if source.files:  # Gzipped LHE is the densest in events.
-        return Cost(10 + file_bytes * 1e-5, 900)
-    if source.card:  # The rarest flavour may come in one event of five.
-        return Cost(10 + 0.05 * jets, 900)
+    if source.files:
+        return Cost(10 + 0.01 * file_events, 500)
+    if source.card:  # The rarest flavour may come in one event of two.
+        return Cost(10 + 0.02 * jets, 500)
     if source.method == "plain":
         return Cost(5 + 0.006 * jets, 700)
     return Cost(5 + jets * (2.5e-4 + 5e-3 / source.decays_per_event), 500)

@@ -8,12 +8,15 @@ from tagscan.flow import resources
 from tagscan.flow.fingerprints import GENERATORS, digest, versions
 from tagscan.flow.task import Task
 from tagscan.generate import settings as generation
+from tagscan.generate.event_files import MAX_EVENTS
 from tagscan.generate.settings import LABELS, Pool, PoolOrder, Role, ShardId, ShardOrder, Source
 from tagscan.reconstruct.settings import Sample
 from tagscan.study.schema import Study
 
 Part = Literal["training", "test"]
-_JETS_PER_BYTE = 1 / 5000  # An upper estimate, which only sizes jobs.
+# These only size jobs, and err towards more jets.
+_BYTES_PER_EVENT = {"lhe": 1000, "lhe.gz": 150, "hepmc": 20_000, "hepmc.gz": 7000}
+_JETS_PER_EVENT = 4
 
 
 def shards_of(study: Study, role: Role) -> list[ShardId]:
@@ -36,12 +39,16 @@ def sample_of(study: Study, role: Role) -> Sample:
 def jets_in(source: Source, shard: ShardId) -> int:
     quota = shard.quota(source)
     if quota is None:
-        return math.ceil(_file_bytes(source, shard) * _JETS_PER_BYTE)
+        return _file_events(source, shard) * _JETS_PER_EVENT
     return sum(quota.values())
 
 
-def _file_bytes(source: Source, shard: ShardId) -> int:
-    return Path(source.files[shard.index]).stat().st_size if source.files else 0
+def _file_events(source: Source, shard: ShardId) -> int:
+    if not source.files:
+        return 0
+    path = Path(source.files[shard.index])
+    kind = ("lhe" if ".lhe" in path.name.lower() else "hepmc") + ".gz" * (path.suffix == ".gz")
+    return min(path.stat().st_size // _BYTES_PER_EVENT[kind] + 1, MAX_EVENTS)
 
 
 def sample_key(study: Study) -> str:
@@ -57,7 +64,7 @@ def shard_task(study: Study, shard: ShardId) -> Task:
     order = ShardOrder(seed=study.seed, source=study.events, shard=shard)
     key = sample_key(study)
     most = max((shard.quota(order.source) or {"b": 0}).values())
-    cost = resources.generation(order, most, _file_bytes(order.source, shard))
+    cost = resources.generation(order, most, _file_events(order.source, shard))
     return Task({"sample": key, "shard": shard.name}, digest(key, shard.name), order, cost)
 
 

@@ -10,10 +10,9 @@ import platformdirs
 from tagscan.arrays import Table
 from tagscan.errors import UserError
 from tagscan.flow import receipts
-from tagscan.flow.fingerprints import kernel_key
-from tagscan.flow.job import use_kernels
+from tagscan.flow.kernels import load_kernels
 from tagscan.flow.samples import pool_of
-from tagscan.generate.event_files import survey
+from tagscan.generate.event_files import require_distinct, survey
 from tagscan.generate.pool import generate_pool
 from tagscan.generate.settings import LABELS, ShardId, ShardOrder, Source
 from tagscan.generate.shards import generate_shard
@@ -29,9 +28,10 @@ def scored_files(models: Sequence[Model], files: Sequence[Path], study: Path) ->
         raise UserError(
             f"{study}: its models are from different runs. Finish the study, or use previous/"
         )
+    require_distinct(files)
     for file in files:
         survey(file)
-    use_kernels(platformdirs.user_cache_path("tagscan") / kernel_key())
+    load_kernels(platformdirs.user_cache_path("tagscan"), portable=False)
     from tagscan.export.jets import with_scores
     from tagscan.reconstruct.pipeline import reconstruct
 

@@ -1,9 +1,11 @@
 """Look through a user's event file before any event is used, so that none is dropped in silence."""
 
 import gzip
+import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +15,7 @@ MAX_EVENTS = 1_000_000
 START, END = b"-START_EVENT_LISTING", b"-END_EVENT_LISTING"
 READABLE = (b"HepMC::Asciiv3", b"HepMC::IO_GenEvent")
 _LINES_TO_RECOGNISE = 100
+_LINES_TO_IDENTIFY = 300
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,21 @@ def lines_of(path: Path) -> Iterator[bytes]:
         raise UserError(f"{path}: is truncated or damaged: {error}") from error
     except OSError as error:
         raise UserError(f"{path}: {error.strerror or error}") from error
+
+
+def content_of(path: Path) -> str:
+    """Tells files apart by their first events, whatever their name, header or compression."""
+    lines = dropwhile(lambda line: not line.lstrip().startswith((b"E ", b"<event")), lines_of(path))
+    return hashlib.sha256(b"".join(map(bytes.strip, islice(lines, _LINES_TO_IDENTIFY)))).hexdigest()
+
+
+def require_distinct(paths: Sequence[Path]) -> None:
+    """An event that is given twice could be both trained on and tested."""
+    seen: dict[str, Path] = {}
+    for path in paths:
+        if (content := content_of(path)) in seen:
+            raise UserError(f"{seen[content]} and {path} begin with the same events; give only one")
+        seen[content] = path
 
 
 def survey(path: Path) -> Survey:

@@ -55,7 +55,7 @@ def _shower(path: Path, count: int, order: ShardOrder) -> Iterator[Events]:
             file.writelines(line.replace(b"\r", b"") for line in lines_of(path))
         lines = [*order.source.pythia, "Beams:frameType = 4", f"Beams:LHEF = {plain}"]
         try:
-            generator = pythia.start(lines, order.seed, "shower", order.shard.name)
+            generator = pythia.start(lines, order.seed, "shower", order.shard.stream)
         except UserError as error:
             raise UserError(
                 f"{path}: Pythia cannot start from its header and <init> block"

@@ -127,6 +127,12 @@ class ShardId(Settings):
     role: Role | Literal["file"]
     flavour: Flavour | Literal["mixed"]
     index: int
+    content: str = ""  # of a file: a hash
+
+    @property
+    def stream(self) -> str:
+        """Names its random streams. A file keeps its own, wherever it stands in a list."""
+        return self.content or self.name
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tagscan.arrays import Array, Table, concatenate, take
 from tagscan.errors import UserError
 from tagscan.generate import higgs, pythia
 from tagscan.generate.batch import BATCH_EVENTS, Batch, inclusive
+from tagscan.generate.event_files import content_of
 from tagscan.generate.record import from_pythia
 from tagscan.generate.settings import LABELS, Envelope, Flavour, ShardOrder
 from tagscan.generate.truth import SHARD, stored_particles
@@ -29,7 +31,10 @@ def generate_shard(order: ShardOrder, path: Path) -> None:
     if quota is None:
         from tagscan.generate.files import read_file
 
-        batches = read_file(Path(source.files[order.shard.index]), order)
+        events_file = Path(source.files[order.shard.index])
+        identity = order.shard.model_copy(update={"content": content_of(events_file)})
+        order = order.model_copy(update={"shard": identity})
+        batches = read_file(events_file, order)
     elif source.card:
         batches = _until(quota, _from_card(order))
     else:
@@ -76,8 +81,11 @@ def _until(quota: dict[Flavour, int], batches: Iterator[Batch]) -> Iterator[Batc
             )
         batch = next(batches)
         events += len(batch.production_of)
-        for flavour in quota:
+        for flavour in short:
             found[flavour] += int(np.count_nonzero(batch.jets["hadron"] == LABELS[flavour]))
+        if len(quota) > 1:  # While a rare flavour fills up, the common ones would pile up unused.
+            wanted = np.isin(batch.jets["hadron"], [LABELS[flavour] for flavour in short])
+            batch = replace(batch, jets=take(batch.jets, wanted))
         yield batch
 
 

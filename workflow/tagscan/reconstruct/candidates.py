@@ -61,17 +61,14 @@ def read_sample(paths: Sequence[Path], sample: Sample, tracks: bool = True) -> I
     with ExitStack() as stack:
         files = [stack.enter_context(read_trees(path, CANDIDATES)) for path in paths]
         holder = {shard: file for file in files for shard in file.header["shards"]}
-        _require_enough(sample, [holder[shard].header["shards"][shard] for shard in sample.shards])
-        wanted = dict(sample.jets)
-        for shard in sample.shards:
-            if not any(wanted.values()):
-                break
+        extents = [holder[shard].header["shards"][shard] for shard in sample.shards]
+        for shard, wanted in zip(sample.shards, _allotment(sample, extents), strict=True):
+            if not any(wanted):
+                continue
             candidates = read_part(holder[shard], shard, tracks)
             chosen = np.zeros(len(candidates), bool)
-            for label in wanted:
-                rows = np.flatnonzero(candidates.columns["label"] == label)[: wanted[label]]
-                chosen[rows] = True
-                wanted[label] -= len(rows)
+            for label, jets in zip(sample.jets, wanted, strict=True):
+                chosen[np.flatnonzero(candidates.columns["label"] == label)[:jets]] = True
             chosen &= candidates.columns.pop("selected")
             if chosen.any():
                 yield candidates if chosen.all() else candidates.rows(chosen)
@@ -83,15 +80,24 @@ def read_part(file: TreeReader, shard: str, tracks: bool = True) -> Candidates:
     return Candidates(columns, file.read("tracks", *extent["tracks"]) if tracks else {})
 
 
-def _require_enough(sample: Sample, extents: Sequence[Header]) -> None:
-    names = {label: flavour for flavour, label in LABELS.items()}
-    found = {n: sum(extent["labels"].get(str(n), 0) for extent in extents) for n in sample.jets}
-    if any(found[label] < wanted for label, wanted in sample.jets.items()):
+def _allotment(sample: Sample, extents: Sequence[Header]) -> Array:
+    """How many jets to take, by [shard, label].
+
+    Generated shards are all alike, and are taken in turn. Files may be slices of a spectrum or
+    different processes, so each gives the same share of its jets.
+    """
+    held = np.array([[e["labels"].get(str(label), 0) for label in sample.jets] for e in extents])
+    wanted, running = np.array(list(sample.jets.values())), np.cumsum(held, axis=0)
+    if (running[-1] < wanted).any():
+        names = {label: flavour for flavour, label in LABELS.items()}
         have, want = (
-            ", ".join(f"{count} {names[label]}" for label, count in counts.items())
-            for counts in (found, sample.jets)
+            ", ".join(f"{n} {names[label]}" for label, n in zip(sample.jets, counts, strict=True))
+            for counts in (running[-1], wanted)
         )
         raise UserError(
             f"sizes.{sample.role}: the study asks for {want} jets, but the source's {sample.role} "
             f"share has {have}. Lower the size, add files or change source.split."
         )
+    from_files = sample.shards[0].startswith("file_")
+    taken = running * wanted // running[-1] if from_files else np.minimum(running, wanted)
+    return np.asarray(np.diff(taken, axis=0, prepend=0))

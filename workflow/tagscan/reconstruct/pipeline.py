@@ -102,7 +102,7 @@ def _chosen_jets(order: ReconstructOrder, shard: Shard) -> tuple[Array, Array]:
 
 def role_of_events(numbers: Array, split: Split, seed: int, file: ShardId) -> Array:
     """An event's role depends only on its place in its file, and on the seed."""
-    draws = seeds.generator(seed, "roles", file.name).random(numbers.max(initial=0) + 1)
+    draws = seeds.generator(seed, "roles", file.stream).random(numbers.max(initial=0) + 1)
     shares = np.cumsum([split.A, split.C, split.validation])
     return np.asarray(np.digitize(draws[numbers], shares))
 

@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from tagscan.errors import UserError, suggest
 from tagscan.fields import KeyFault
+from tagscan.generate.event_files import require_distinct
 from tagscan.study.documents import Document, Layer, blame, merge, read_document
 from tagscan.study.points import (
     Point,
@@ -130,15 +132,15 @@ def _card_lines(path: Path) -> list[str]:
 def _event_files(given: Any, asker: str) -> list[str]:
     files: list[str] = []
     for pattern in map(str, given if isinstance(given, list) else [given]):
-        path = Path(pattern).expanduser()
+        path = Path(os.path.expanduser(pattern))  # noqa: PTH111
         found = [str(path)] if path.is_file() else sorted(glob.glob(str(path)))  # noqa: PTH207
         if not found:
             raise UserError(f"{asker}: no file '{pattern}' (paths start at the working folder)")
         files += found
-    real = [Path(file).resolve() for file in files]
-    for position, file in enumerate(real):
-        if file in real[:position]:
-            raise UserError(f"{asker}: '{files[position]}' is listed twice")
+    try:
+        require_distinct(list(map(Path, files)))
+    except UserError as error:
+        raise UserError(f"{asker}: {error}") from error
     return files
 
 

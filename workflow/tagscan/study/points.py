@@ -1,5 +1,6 @@
 """Points: a study with the settings of one or two scans changed, and their names."""
 
+import math
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -51,7 +52,10 @@ def _number_at(study: Study, path: str) -> float | None:
             raise KeyFault("setting", f"'{path}' has no '{key}'. {suggest(key, children)}")
         found = children[key]
     if not f"{path}.".startswith(tuple(f"{root}." for root in _SCANNABLE)):
-        raise KeyFault("setting", f"'{path}' cannot be scanned; {', '.join(_SCANNABLE)} can")
+        advice = " To cut on jets, scan reconstruction.jets." * path.startswith("source.jets")
+        raise KeyFault(
+            "setting", f"'{path}' cannot be scanned; {', '.join(_SCANNABLE)} can.{advice}"
+        )
     if isinstance(found, Counts):
         found = tuple({found[flavour] for flavour in study.flavours})
         return found[0] if len(found) == 1 else None
@@ -72,9 +76,9 @@ def point_at(study: Study, values: dict[str, Value | None]) -> Point:
 
 
 def scan_values(study: Study, scan: str) -> list[Value | None]:
-    """A scan's values with nominal's among them, in rising order."""
+    """A scan's values with nominal's among them, in rising order. An unset limit is infinite."""
     values = {nominal_value(study, scan), *study.scans[scan].values}
-    return sorted(values, key=lambda value: value or ())
+    return sorted(values, key=lambda value: value or (math.inf,))
 
 
 def points_of(study: Study, *scans: str) -> list[Point]:

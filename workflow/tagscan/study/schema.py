@@ -22,6 +22,7 @@ from tagscan.generate.settings import (
 from tagscan.reconstruct.settings import Reconstruction
 from tagscan.train.settings import TWO_STAGE, Cascade
 from tagscan.train.taggers import KINDS, AnyTagger
+from tagscan.train.taggers.adaboost import AdaBoost
 from tagscan.train.taggers.base import Training
 
 TAGGER_NAME = r"[A-Za-z][A-Za-z0-9_]*"
@@ -121,10 +122,13 @@ class Study(Settings):
 
     @property
     def events(self) -> Source:
-        """The source, keeping photons if the detector has material to convert them."""
+        """The source, with photons if there is material to convert them, and no unused charm."""
         photons = self.source.keep.photons or bool(self.detector.material)
         keep = self.source.keep.model_copy(update={"photons": photons})
-        return self.source.model_copy(update={"keep": keep})
+        quota = self.source.jets_per_shard
+        if self.source.card and "c" not in self.flavours:
+            quota = quota.model_copy(update={"c": 0})
+        return self.source.model_copy(update={"keep": keep, "jets_per_shard": quota})
 
     @model_validator(mode="after")
     def _names(self) -> Self:
@@ -177,6 +181,19 @@ class Study(Settings):
                         f"sizes.{role}",
                         f"has {jets} {flavour} jets; allowed: {MIN_JETS} to {limit}",
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _cuts_apply(self) -> Self:
+        generated, selected = self.source.jets, self.reconstruction.jets
+        if 0 < selected.min_pt < generated.min_pt:
+            cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"
+            raise KeyFault("reconstruction.jets.min_pt", cause)
+        jets = sum(self.sizes.A[flavour] for flavour in self.flavours)
+        for name, tagger in self.taggers.items():
+            if isinstance(tagger, AdaBoost) and jets < 2 * tagger.min_leaf:
+                cause = f"{tagger.min_leaf} allows no split of sample A's {jets} jets"
+                raise KeyFault(f"taggers.{name}.min_leaf", cause)
         return self
 
     @model_validator(mode="after")

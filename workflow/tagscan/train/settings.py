@@ -46,4 +46,5 @@ class TrainOrder(Settings):
     reweight: bool
     negative_weights: Literal["drop", "absolute"]
     cascade: Cascade | None = None
+    min_keep: float = 0  # the share of signal that a raw cut must exceed
     working_points: tuple[float, ...]  # at which cascade cuts are compared

@@ -142,10 +142,15 @@ class _Trainer:
             survivors = lesson.rows(scores >= cut)
             counts = np.bincount(survivors.target, minlength=len(self.labels))
             kept = float(weights[on_validation >= cut].sum() / weights.sum())
+            flavour = {n: name for name, n in LABELS.items()}[self.labels[counts.argmin()]]
             if counts.min() < settings.min_jets:
-                flavour = {n: name for name, n in LABELS.items()}[self.labels[counts.argmin()]]
-                faults.append(f"the cut {asked} leaves {counts.min()} {flavour} jets")
-                log.info("skipped: %s", faults[-1])
+                faults.append(
+                    f"the cut {asked} leaves {counts.min()} {flavour} jets of sample C for stage "
+                    f"2, under cascade.min_jets ({settings.min_jets})"
+                )
+                continue
+            if kept <= self.order.min_keep:
+                faults.append(f"the cut {asked} keeps {kept:.0%} of b jets, under a working point")
                 continue
             states.append(self.fit(self.order.tagger.for_stage2(), survivors, "cascade"))
             trial = {
@@ -156,11 +161,11 @@ class _Trainer:
                 "jets": counts.tolist(),
             }
             trials.append(trial | self.trial(states[-1]))
+        if faults:
+            log.info("skipped: %s", "; ".join(faults))
         if not states:
-            raise UserError(
-                f"cascade: for {self.order.name}, {'; '.join(faults)} of sample C for stage 2, "
-                f"under cascade.min_jets ({settings.min_jets}). Loosen the cut or enlarge sizes.C."
-            )
+            advice = "Loosen the cut or enlarge sizes.C."
+            raise UserError(f"cascade: for {self.order.name}, {'; '.join(faults)}. {advice}")
         best = int(np.argmax([np.log(trial["rejection"]).sum() for trial in trials]))
         return trials[best]["cut"], states[best], trials
 

@@ -3,10 +3,10 @@
 import hashlib
 import importlib
 import inspect
-import json
 import re
 import sys
-from importlib import util
+from contextlib import suppress
+from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, model_validator
 
 from tagscan.arrays import Array, Table
 from tagscan.errors import UserError, suggest
-from tagscan.fields import KeyFault
+from tagscan.fields import KeyFault, parse_number
 from tagscan.reconstruct.candidates import Candidates
 from tagscan.train.taggers.base import Lesson, Tagger
 
@@ -30,12 +30,10 @@ def _typed(given: Any) -> Any:
         return [_typed(value) for value in given]
     if not isinstance(given, str):
         return given
-    for kind in (int, float):
-        try:
-            return kind(given)
-        except ValueError:
-            pass
-    return json.loads(given.lower()) if given.lower() in ("true", "false") else given
+    for read in (int, float, parse_number):
+        with suppress(ValueError):
+            return read(given)
+    return {"true": True, "false": False, "none": None}.get(given.lower(), given)
 
 
 class Estimator(Tagger):
@@ -58,11 +56,13 @@ class Estimator(Tagger):
             sys.path.append("")
         try:
             kind = getattr(importlib.import_module(module), name)
-        except (ImportError, AttributeError) as error:
+        except Exception as error:  # whatever the user's module raises
             raise KeyFault("path", f"cannot import {self.path}: {error}") from error
         try:
             estimator = kind(**self.options)
-        except TypeError as error:
+            if hasattr(estimator, "_parameter_constraints"):
+                estimator._validate_params()  # scikit-learn would wait until the fit
+        except Exception as error:
             known = inspect.signature(kind).parameters
             unknown = [suggest(key, known) for key in self.options if key not in known]
             raise KeyFault("options", " ".join([f"{error}.", *unknown])) from error
@@ -71,14 +71,22 @@ class Estimator(Tagger):
         return estimator
 
     def fingerprint(self) -> str:
-        """The version of the package, or else the text of the user's own module."""
+        """An installed package's version; or the text of the user's module and all it imports."""
         self.build()
         module = self.path.rpartition(".")[0]
-        spec = util.find_spec(module)
-        source = Path(spec.origin).read_bytes() if spec and spec.origin else b""
         package = sys.modules[module.partition(".")[0]]
-        version = getattr(package, "__version__", "")
-        return f"{version} {hashlib.sha256(source).hexdigest()}"
+        origin = Path(next(iter(getattr(package, "__path__", [package.__file__]))))
+        version = getattr(package, "__version__", None)
+        if version and origin.parent.name in ("site-packages", "dist-packages"):
+            return str(version)
+        finder = ModuleFinder([str(origin.parent)] if "-packages" not in origin.parent.name else [])
+        files = set(origin.rglob("*.py")) if origin.is_dir() else {origin}
+        for file in sorted(files):
+            with suppress(ImportError, SyntaxError):
+                finder.load_file(str(file))
+        files |= {Path(m.__file__) for m in finder.modules.values() if m.__file__}  # type: ignore[attr-defined]
+        texts = sorted(file.read_bytes() for file in files)
+        return hashlib.sha256(b"".join(texts)).hexdigest()
 
     def fit(self, lesson: Lesson) -> Table:
         import skops.io
