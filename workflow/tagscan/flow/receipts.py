@@ -70,7 +70,8 @@ def signal(outputs: Sequence[Path], key: str) -> Path:
     Missing outputs are left to Snakemake, which rebuilds them only when they are needed.
     """
     present = [output for output in outputs if output.exists()]
-    path = _SIGNALS / outputs[0]
+    # In a folder of its own, since Snakemake may already have listed a shared one without it.
+    path = _SIGNALS / outputs[0] / "signal"
     path.parent.mkdir(parents=True, exist_ok=True)
     if all(key_of(output) == key for output in present):
         path.touch()
