@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm. docs/clusters.md explains these, and what a site may need.
+# snakemake --profile profiles/slurm. docs/running.md explains these, and what a site may need.
 executor: slurm
 jobs: 500
 retries: 2  # Memory and run time grow with each attempt.

@@ -138,10 +138,10 @@ def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, mo
     )
     assert set(scored.query("file == 1").event) == set(range(1000, 1005))
     jets = results.candidates("test")
-    known = dict(zip(jets.pt.tolist(), results.scores("bdt_wide").pooled, strict=True))
-    shared = scored[scored.pt.isin(list(known))]
+    known = results.scores("bdt_wide").assign(pt=jets.pt.to_numpy(), eta=jets.eta.to_numpy())
+    shared = scored.merge(known, on=["pt", "eta"])
     assert len(shared) > 300
-    np.testing.assert_array_equal(shared.bdt_wide_pooled, shared.pt.map(known))
+    np.testing.assert_array_equal(shared.bdt_wide_pooled, shared.pooled)
 
     project.write("cut.lhe", lhe_text([1.0] * 5)[:-40])
     before = (project.folder / "out.root").read_bytes()

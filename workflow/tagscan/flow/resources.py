@@ -1,6 +1,6 @@
 """The time and memory that each job needs, from the size of its input.
 
-The coefficients are measured (docs/clusters.md); requests add a margin and grow on each retry.
+The coefficients are measured (docs/performance.md); requests add a margin and grow on each retry.
 """
 
 import math
