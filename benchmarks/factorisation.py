@@ -104,7 +104,7 @@ def measurements(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--jets", type=int, nargs=2, default=[40_000, 80_000], help="plain b and light jets"
+        "--jets", type=int, nargs=2, default=[20_000, 60_000], help="plain b and light jets"
     )
     parser.add_argument("--cores", type=int, default=2)
     arguments = parser.parse_args()

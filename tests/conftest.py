@@ -31,18 +31,20 @@ def make_shard(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def b_shard(make_shard):
-    return make_shard("b", keep={"photons": True})
+    return make_shard("b")
 
 
 @pytest.fixture(scope="session")
 def light_shard(make_shard):
-    return make_shard("light", keep={"photons": True})
+    return make_shard("light")
 
 
 @pytest.fixture(scope="session")
 def pool(tmp_path_factory):
     path = tmp_path_factory.mktemp("pool") / "pool.root"
-    order = PoolOrder(seed=1, energy=14000, keep=Envelope(), pool=Pool(events=400), part="test")
+    order = PoolOrder(
+        seed=1, energy=14000, keep=Envelope(photons=False), pool=Pool(events=400), part="test"
+    )
     generate_pool(order, path)
     return read_pool(path)
 

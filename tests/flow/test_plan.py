@@ -56,11 +56,10 @@ CHANGES = {
         f"source.jets.{k}": GENERATE
         for k in ("radius: 0.5", "min_pt: 20", "max_eta: 2", "match: 0.2")
     },
-    **{f"source.keep.{k}": EVERYTHING for k in ("min_pt: 0.2", "max_eta: 4", "photons: true")},
+    **{f"source.keep.{k}": EVERYTHING for k in ("min_pt: 0.2", "max_eta: 4", "photons: false")},
     "pileup_pool.events: 200": POOL,
     "pileup_pool.pythia: ['Tune:pp = 5']": POOL,
-    # The one exception to a detector's leaving the events alone: conversions need the photons.
-    f"detector.material: {LAYER}": EVERYTHING,
+    f"detector.material: {LAYER}": RECONSTRUCT,
     **{
         f"detector.{change}": RECONSTRUCT
         for change in (

@@ -64,7 +64,7 @@ def test_the_plain_path_gives_jets_like_the_factorised(make_shard, b_shard):
 
 
 def test_pruned_and_unpruned_truth_give_the_same_features(make_shard, b_shard):
-    unpruned = make_shard("b", keep={"min_pt": 0.01, "max_eta": 10})
+    unpruned = make_shard("b", keep={"min_pt": 0.01, "max_eta": 10, "photons": False})
     assert len(unpruned.own_particles["pt"]) > np.count_nonzero(b_shard.own_particles["charge"])
     ours, theirs = (
         reconstructed(s, detector={"efficiency": 0.9}).columns for s in (b_shard, unpruned)

@@ -236,7 +236,7 @@ def _collision(
     cos, sin = math.cos(rotation), math.sin(rotation)
     for j in range(start, stop):
         pt, eta, charge = np.float64(rows[j, 0]), np.float64(rows[j, 1]), np.float64(rows[j, 6])
-        if not _near(axes, eta, np.nan, reach):
+        if not (charge or len(tracker.layers)) or not _near(axes, eta, np.nan, reach):
             continue
         prompt = rows[j, 3] == 0 and rows[j, 4] == 0
         if (

@@ -44,11 +44,11 @@ class Jets(Settings):
 
 
 class Envelope(Settings):
-    """The particles that are stored: charged ones, and photons if they are to convert."""
+    """The particles that are stored: charged ones, and photons, which material may convert."""
 
     min_pt: Annotated[Number, Field(ge=0.01, le=10)] = 0.4
     max_eta: Annotated[Number, Field(gt=0, le=10)] = 3.2
-    photons: bool = False
+    photons: bool = True
 
 
 class Split(Settings):

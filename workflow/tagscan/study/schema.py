@@ -122,13 +122,11 @@ class Study(Settings):
 
     @property
     def events(self) -> Source:
-        """The source, with photons if there is material to convert them, and no unused charm."""
-        photons = self.source.keep.photons or bool(self.detector.material)
-        keep = self.source.keep.model_copy(update={"photons": photons})
+        """The source, less a card's quota of charm jets if the study has no use for them."""
         quota = self.source.jets_per_shard
         if self.source.card and "c" not in self.flavours:
             quota = quota.model_copy(update={"c": 0})
-        return self.source.model_copy(update={"keep": keep, "jets_per_shard": quota})
+        return self.source.model_copy(update={"jets_per_shard": quota})
 
     @model_validator(mode="after")
     def _names(self) -> Self:
@@ -220,6 +218,8 @@ class Study(Settings):
     def _inside_the_envelope(self) -> Self:
         """Particles outside `source.keep` are not stored, so no cut may let them through."""
         keep, tracks, detector = self.source.keep, self.reconstruction.tracks, self.detector
+        if detector.material and not keep.photons:
+            raise KeyFault("source.keep.photons", "the detector has material, so they are needed")
         margin = _WIDTHS * detector.worst_width("inverse_pt", tracks.min_pt)
         if (lowest := 1 / (1 / tracks.min_pt + margin)) < keep.min_pt:
             raise KeyFault(
