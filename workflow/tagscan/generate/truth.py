@@ -42,8 +42,10 @@ def stored_particles(particles: Table, keep: Envelope, events: int) -> tuple[Tab
     kept = take(particles, np.flatnonzero(inside & wanted))
     counts = np.bincount(kept["event"], minlength=events).astype("i4")
     stored = {name: kept[name].astype(kind) for name, kind in PARTICLE_TYPES.items()}
-    for name in "xyz":  # Flights of nuclear size would only cost disk.
-        stored[name][np.abs(stored[name]) < 1e-7] = 0
+    # Flights of nuclear size would only cost disk, as would a neutral pion's for its photons.
+    negligible = np.where(stored["charge"] == 0, 1e-2, 1e-7)
+    for name in "xyz":
+        stored[name][np.abs(stored[name]) < negligible] = 0
     return stored, {"n_particles": counts}
 
 
