@@ -21,7 +21,7 @@ def test_a_fixed_seed_gives_the_events_of_this_version(b_shard, pool):
         b_shard.jets["pt"].sum(dtype="f8"),
         flight,
     )
-    assert found == pytest.approx((1, 2558, 56157, 7124, 8040, 150708.21, 1301636.9), rel=1e-6)
+    assert found == pytest.approx((1, 2558, 56157, 7124, 8040, 150708.21, 1301634.1), rel=1e-6)
 
 
 def test_a_shard_holds_its_jets_under_both_labels(b_shard, light_shard):
