@@ -35,7 +35,7 @@ def assert_same(ours, theirs):
 
 
 def test_a_hepmc_file_gives_what_the_generator_would(read, clean):
-    shard = read(clean)
+    shard = read(clean, keep={"photons": False})
     generator = pythia.start(Z_TO_QUARKS, 1, "file")
     direct = inclusive(
         from_pythia(pythia.next_events(generator, EVENTS), generator.particleData), Jets()
