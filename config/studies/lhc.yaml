@@ -18,9 +18,9 @@ reweight: true
 
 sizes:
   A: {b: 20k, c: 7k, light: 40k}
-  C: {b: 60k, c: 21k, light: 120k}
+  C: {b: 20k, c: 7k, light: 40k}
   validation: {b: 20k, c: 7k, light: 40k}
-  test: {b: 60k, c: 21k, light: 120k}
+  test: {b: 40k, c: 14k, light: 80k}
 
 trainings: pooled
 taggers:
