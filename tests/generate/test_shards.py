@@ -112,6 +112,14 @@ def test_hadron_labels_prefer_b_and_need_a_hard_hadron_nearby():
     assert jets.hadron_label(axes, hadrons).tolist() == [5, 4, 0, 5]
 
 
+def test_prompt_leptons_are_no_jets_but_those_from_hadrons_are():
+    axes = {"event": np.arange(5), "pt": np.full(5, 30.0), "eta": np.zeros(5), "phi": np.zeros(5)}
+    visible = {"event": np.arange(5), **dict.fromkeys(("px", "e"), np.full(5, 20.0))}
+    visible |= dict.fromkeys(("py", "pz"), np.zeros(5))
+    visible |= {"pdg": np.array([13, -15, 211, 13, 211]), "origin": np.array([0, 0, 2, 4, 0])}
+    assert jets.without_prompt_leptons(axes, visible, 0.4)["event"].tolist() == [3, 4]
+
+
 def test_a_second_process_is_noticed(make_shard):
     with pytest.raises(UserError, match="not every event has one Higgs"):
         make_shard("b", pythia=["Top:qqbar2ttbar = on"])

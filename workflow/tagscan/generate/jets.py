@@ -62,8 +62,8 @@ def match(jets: Table, quarks: Table, cone: float) -> Table:
 
 def without_prompt_leptons(jets: Table, visible: Table, radius: float) -> Table:
     """Drop the jets that owe over half their pT to a prompt electron, muon or tau."""
-    light_lepton = np.isin(np.abs(visible["pdg"]), (11, 13)) & (visible["origin"] == Origin.PROMPT)
-    leptons = with_direction(take(visible, light_lepton | (visible["origin"] == Origin.TAU)))
+    prompt = np.isin(np.abs(visible["pdg"]), (11, 13, 15)) & (visible["origin"] == Origin.PROMPT)
+    leptons = with_direction(take(visible, prompt | (visible["origin"] == Origin.TAU)))
     jet, lepton, _ = _nearby(jets, leptons, radius)
     leptonic = np.bincount(jet, leptons["pt"][lepton], minlength=len(jets["pt"]))
     return take(jets, leptonic < jets["pt"] / 2)
