@@ -12,8 +12,8 @@ sizes:
 trainings: [pooled, single, cascade]
 cascade: {keep: 0.95}
 taggers:
-  bdt: {features: paper}
-  bdt_wide: {features: wide}
+  bdt: {features: paper, trees: 200, learning_rate: 0.1}  # a tree for each class in each round
+  bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
   ann: null
   fisher: null
   weight_d0: null
