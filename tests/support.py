@@ -5,15 +5,22 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import yaml
 
+from tagscan.flow.plan import Plan
+from tagscan.generate.ee.settings import EventsOrder
+from tagscan.generate.ee.shards import generate_events
+from tagscan.generate.shards import generate_shard
 from tagscan.reconstruct.candidates import Candidates
 from tagscan.reconstruct.settings import Pipeline, ReconstructOrder
+from tagscan.score.scores import write_scores
 from tagscan.study.documents import Layer, merge
 from tagscan.study.library import Library
+from tagscan.train.trainings import train
 
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests/studies/tiny.yaml"
@@ -78,6 +85,40 @@ class Project:
         rules = Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
         assert rules or "Nothing to be done" in output, output
         return {r: n for r, n in rules.items() if "_" in r}
+
+
+class Builder:
+    """Runs a plan's tasks in this process, which spares Snakemake's and each job's start."""
+
+    def __init__(self, study, folder):
+        self.plan, self.folder = Plan("built", study), folder
+
+    def _built(self, task, write):
+        path = self.folder / task.key
+        if not path.exists():
+            write(path)
+        return path
+
+    def shard(self, task):
+        write = generate_events if isinstance(task.order, EventsOrder) else generate_shard
+        return self._built(task, partial(write, task.order))
+
+    def candidates(self, task):
+        from tagscan.reconstruct.job import reconstruct_shards
+
+        def write(part, path):
+            reconstruct_shards(part.order, list(map(self.shard, part.needs["shards"])), [], path)
+
+        return [self._built(part, partial(write, part)) for part in task.needs["candidates"]]
+
+    def model(self, tagger):
+        task = self.plan.train_tagger("nominal", tagger)
+        return self._built(task, lambda path: train(task.order, self.candidates(task)).save(path))
+
+    def scores(self, tagger):
+        task = self.plan.score_tagger("nominal", tagger)
+        inputs = self.candidates(task), [self.model(tagger)], []
+        return self._built(task, lambda path: write_scores(task.order, path, *inputs))
 
 
 def reconstructed(shard, pool=None, label="parton", detector=None, **reconstruction):

@@ -1,3 +1,3 @@
 """How good is a flavour tagger, how sure is that number, and how does it move?"""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -93,6 +93,8 @@ def read_sample(
     """A sample's selected candidates, shard by shard, with these lists or with all."""
     with ExitStack() as stack:
         files = [stack.enter_context(read_trees(path, CANDIDATES)) for path in paths]
+        # An event file's shard has one name in all samples, so the name alone does not find it.
+        files = [file for file in files if file.header.get("role") in (None, sample.role)]
         holder = {shard: file for file in files for shard in file.header["shards"]}
         extents = [holder[shard].header["shards"][shard] for shard in sample.shards]
         channel = CHANNELS[files[0].header["pipeline"].get("channel", "jets")]
@@ -131,18 +133,17 @@ def _allotment(sample: Sample, extents: Sequence[Header], channel: Channel) -> A
     """
     held = np.array([[e["labels"].get(str(label), 0) for label in sample.jets] for e in extents])
     wanted, running = np.array(list(sample.jets.values())), np.cumsum(held, axis=0)
-    from_files = sample.shards[0].startswith("file_")
     if (running[-1] < wanted).any():
         have, want = (
             ", ".join(f"{n} {channel.names[k]}" for k, n in zip(sample.jets, counts, strict=True))
             for counts in (running[-1], wanted)
         )
         advice = "Lower source.candidates_per_event, which adds shards"
-        if from_files:
+        if sample.from_files:
             advice = "Lower the size, add files or change source.split"
         raise UserError(
             f"sizes.{sample.role}: the study asks for {want} {channel.noun}s, but the source's "
             f"{sample.role} share has {have}. {advice}."
         )
-    taken = running * wanted // running[-1] if from_files else np.minimum(running, wanted)
+    taken = running * wanted // running[-1] if sample.from_files else np.minimum(running, wanted)
     return np.asarray(np.diff(taken, axis=0, prepend=0))

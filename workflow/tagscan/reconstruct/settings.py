@@ -128,3 +128,7 @@ class Sample(Settings):
     role: Role
     shards: tuple[str, ...]
     jets: dict[int, int]
+
+    @property
+    def from_files(self) -> bool:
+        return self.shards[0].startswith("file_")

@@ -13,6 +13,7 @@ from tagscan.errors import UserError
 from tagscan.reconstruct.candidates import read_sample, short_names
 from tagscan.score.settings import ScoreOrder
 from tagscan.storage import Format, TreeReader, read_trees, write_trees
+from tagscan.train.disjoint import require_disjoint
 from tagscan.train.model import Model
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,9 @@ def write_scores(
     with write_trees(path, SCORES) as file:
         for part in read_sample(candidates, order.test, lists):
             trees = {"scores": {name: part.columns[name] for name in ("label", "group", "weight")}}
+            tested = np.unique(part.columns["group"])
             for model, suffix in loaded:
+                require_disjoint({"test": tested, "A, C or validation": model.groups})
                 for training, scores in model.scores(part).items():
                     if not np.isfinite(scores).all():
                         raise UserError(f"taggers.{model.order.name}: some scores are not finite")

@@ -1,5 +1,6 @@
 """A trained tagger in all its trainings, and its stored form."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,9 @@ from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arr
 from tagscan.train.settings import TrainOrder
 from tagscan.train.templates import with_jet_weights
 
-MODEL = Format("model", 2)
+log = logging.getLogger(__name__)
+
+MODEL = Format("model", 3)
 
 SHARES = np.unique(np.concatenate([np.geomspace(1e-4, 1e-2, 41)[:-1], np.arange(10, 1001) / 1000]))
 """A profile gives the score at or above which each of these shares of a sample lies."""
@@ -45,6 +48,7 @@ class Model:
     profiles: Table = field(default_factory=dict)  # by TRAINING/SAMPLE
     calibrations: Table = field(default_factory=dict)  # by training, where the score is a qr
     ranking: dict[str, float] = field(default_factory=dict)  # of the features, if it selects
+    groups: Array = field(default_factory=lambda: np.empty(0, "i8"))  # that it has seen, sorted
 
     @property
     def lists(self) -> set[str]:
@@ -89,6 +93,7 @@ class Model:
         }
         arrays = nest("templates", self.templates) | nest("profiles", self.profiles)
         arrays |= nest("calibrations", self.calibrations)
+        arrays["group_steps"] = np.diff(self.groups, prepend=0)  # Steps compress to nearly nothing.
         for name, state in self.fits.items():
             arrays |= nest(f"fits/{name}", state)
         write_arrays(path, MODEL, header, arrays)
@@ -100,8 +105,17 @@ class Model:
             header["ranking"] = {}
             for trial in header["cut_trials"]:
                 trial["merit"] = trial.pop("rejection")
+        order = TrainOrder.model_validate(header["order"])
+        if header["version"] < 3:
+            arrays["group_steps"] = np.empty(0, "i8")
+            if order.samples["A"].from_files:
+                log.warning(
+                    "%s was trained on its own validation jets, so its thresholds are wrong. "
+                    "Run its study again.",
+                    path,
+                )
         return cls(
-            TrainOrder.model_validate(header["order"]),
+            order,
             header["pipeline"],
             header["candidates"],
             unnest("templates", arrays),
@@ -111,6 +125,7 @@ class Model:
             unnest("profiles", arrays),
             unnest("calibrations", arrays),
             header["ranking"],
+            np.cumsum(arrays["group_steps"]),
         )
 
 

@@ -15,6 +15,7 @@ from tagscan.reconstruct.candidates import Candidates, join, read_header, read_s
 from tagscan.reconstruct.channels import CHANNELS
 from tagscan.reconstruct.settings import LIKELIHOODS
 from tagscan.storage import Header
+from tagscan.train.disjoint import require_disjoint
 from tagscan.train.merit import merit, overall
 from tagscan.train.model import SHARES, Model, discriminant, gate
 from tagscan.train.selection import ranking
@@ -26,7 +27,7 @@ from tagscan.train.weights import class_weights
 log = logging.getLogger(__name__)
 
 _PROFILED_JETS = 100_000
-_BOOKKEEPING = ("label", "weight", "pt", "eta")
+_BOOKKEEPING = ("label", "group", "weight", "pt", "eta")
 
 
 def train(order: TrainOrder, paths: Sequence[Path], checkpoints: Path | None = None) -> Model:
@@ -46,6 +47,9 @@ def train(order: TrainOrder, paths: Sequence[Path], checkpoints: Path | None = N
             )
 
     samples = {role: join(list(load(role))) for role in order.samples}
+    groups = {role: np.unique(sample.columns["group"]) for role, sample in samples.items()}
+    require_disjoint({str(role): own for role, own in groups.items()})
+    model = replace(model, groups=np.sort(np.concatenate(list(groups.values()))))
     return fit_all(model, samples, checkpoints)
 
 
