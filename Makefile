@@ -9,6 +9,7 @@ run: .venv/installed
 	.venv/bin/snakemake --cores $(CORES)
 
 transformer: .venv/installed
+	@echo "Installing PyTorch: on Linux a download of about 3 GB, most of it for GPUs."
 	$(INSTALL) '.[transformer]'
 
 test: .venv/installed-for-tests
@@ -35,5 +36,6 @@ lock: .venv/installed-for-tests
 	touch $@
 
 .venv/installed-for-tests: pyproject.toml requirements.lock | .venv/bin/python
+	@echo "Installing the test tools and PyTorch: on Linux a download of about 3 GB."
 	$(INSTALL) '.[test,transformer]'
 	touch $@ .venv/installed

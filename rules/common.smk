@@ -4,9 +4,6 @@ from tagscan.study.library import STUDY_NAME
 
 flow = Flow(workflow)
 
-# One environment serves all rules, and Snakemake itself runs in it.
-ENVIRONMENT = "../environment.yml"
-
 
 wildcard_constraints:
     study=STUDY_NAME,

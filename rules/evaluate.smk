@@ -20,7 +20,7 @@ rule evaluate_point:
     log:
         "results/{study}/logs/{point}/evaluate.log",
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=evaluate.mem_mb,

@@ -16,7 +16,7 @@ rule export_jets:
     wildcard_constraints:
         suffix="root|h5",
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=jets.mem_mb,
@@ -40,7 +40,7 @@ rule export_onnx:
         training="[^/.]+",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=onnx.mem_mb,

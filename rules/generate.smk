@@ -14,7 +14,7 @@ rule generate_shard:
         shard=r"(A|C|validation|test|file)_(b|c|light|mixed|B0|B0bar)_\d+",
     priority: shard.priority
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=shard.mem_mb,
@@ -37,7 +37,7 @@ rule generate_pool:
         part="training|test",
     priority: pool.priority
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=pool.mem_mb,

@@ -15,7 +15,7 @@ rule reconstruct_jets:
         part=r"(A|C|validation|test)_((b|c|light|mixed|B0|B0bar)_)?\d+",
     priority: reconstruct.priority
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=reconstruct.mem_mb,

@@ -20,7 +20,7 @@ rule summarise_study:
         "results/{study}/logs/summary.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=summary.mem_mb,
@@ -53,7 +53,7 @@ rule write_table:
         table="[^/.]+",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=table.mem_mb,
@@ -92,7 +92,7 @@ rule draw_figures:
         "results/{study}/logs/figures.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 4
     resources:
         mem_mb=figures.mem_mb,
@@ -117,7 +117,7 @@ rule export_hepdata:
         "results/{study}/logs/hepdata.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=hepdata.mem_mb,
@@ -141,7 +141,7 @@ rule export_corrections:
         "results/{study}/logs/corrections.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=corrections.mem_mb,
@@ -171,7 +171,7 @@ rule write_report:
         "results/{study}/logs/report.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=page.mem_mb,

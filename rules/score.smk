@@ -19,7 +19,7 @@ rule score_tagger:
     log:
         "results/{study}/logs/{point}/score_{tagger}.log",
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: 1
     resources:
         mem_mb=score.mem_mb,

@@ -16,7 +16,7 @@ rule train_tagger:
         model=r"[^/.]+(\.replica[1-9]\d*)?",
     priority: train.priority
     conda:
-        ENVIRONMENT
+        flow.environment
     threads: train.threads
     resources:
         mem_mb=train.mem_mb,

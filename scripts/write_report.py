@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from tagscan.flow.job import running
-from tagscan.flow.leftovers import remove_leftovers
+from tagscan.flow.leftovers import left_over, remove
 from tagscan.flow.plan import Plan
 from tagscan.flow.previous import mark_finished
 from tagscan.report.settings import ReportOrder
@@ -15,5 +15,5 @@ with running(snakemake, ReportOrder) as job:
     provenance = write_provenance(job.order, job.input, job.output["provenance"])
     write_page(findings, job.input["figures"][0], provenance, job.output["report"])
 folder = Path(snakemake.output.report).parent
-remove_leftovers(folder, Plan(job.order.name, job.order.study))
+remove(left_over(folder, Plan(job.order.name, job.order.study)))
 mark_finished(folder)

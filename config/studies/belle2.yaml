@@ -13,6 +13,7 @@ sizes:  # mesons of each flavour
   test: 150k
 
 trainings: pooled
+replicas: 0  # Each would take as long as the rest of the study.
 taggers:
   bdt: {features: categories, trees: 1200, depth: 7, min_child_weight: 50, subsample: 0.7}
   transformer: {epochs: 7}

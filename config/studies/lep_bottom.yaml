@@ -1,11 +1,15 @@
-# A check of the detector model: a b tag on the events and variables of `lep_charm`.
+# A check of the detector model: a vertex tag like those of LEP, on the events of `lep_charm`.
 extends: lep_charm
 title: b-tagging at LEP
 signal: b
 
 trainings: pooled
-replicas: 0
-taggers: {svm: null, bdt: null}
+replicas: null
+taggers:
+  ann: {label: vertex tag, select: null, features: [decay_length, sv_significance, sv_tracks]}
+  ann_all: {label: 14 of all 27 variables, select: 14, learning_rate: 0.02, weight_decay: 1e-4}
+  svm: null
+  bdt: null
 scans:  # what a worse tracker would give
   size: null
   resolution: {values: [2]}
@@ -13,8 +17,4 @@ scans:  # what a worse tracker would give
     label: Width of z0 (mm), without silicon strips across the beam
     setting: detector.resolution.z0.constant
     values: [1]
-  tails:
-    label: Share of tracks in the tails + their scale
-    setting: [detector.tails.fraction, detector.tails.scale]
-    values: [[0.3, 10]]
 evaluation: {working_points: [0.25, 0.4, 0.6], headline: 0.25}

@@ -8,7 +8,6 @@ source: {energy: 91.1876, events_per_shard: 8600}
 detector: opal
 reconstruction:
   tracks: {cone: 0.7}
-  significance_with_vertex_error: true
 
 sizes:  # hemispheres of each flavour: a third for training (A and C), for validation and for the test
   A: 11111

@@ -11,7 +11,6 @@ reconstruction:
   # With pile-up and material, these did better on the validation sample than the default cuts.
   tracks: {min_pt: 1, max_d0: 1, max_z0_sin_theta: 1.5}
   token_tracks: {min_pt: 0.5, max_d0: 3.5, max_z0_sin_theta: 5}  # the transformer's
-  significance_with_vertex_error: true
 label: hadron
 flavours: [b, c, light]
 charm_fraction: 0.07
@@ -27,7 +26,7 @@ trainings: pooled
 taggers:
   bdt: {features: paper, trees: 200, learning_rate: 0.1}
   bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
-  transformer: {scans: frozen, epochs: 12}
+  transformer: {scans: frozen, epochs: 12, replicas: 0}  # each would take minutes
 
 scans:
   mu:
@@ -56,7 +55,12 @@ scans:
     label: Largest radius at which a track may start (mm)
     setting: detector.max_radius
     values: [33]  # as if a hit in the innermost layer were required
+  tracks:  # so that the trees can be set against the transformer on equal inputs
+    label: Least pT (GeV) + largest d0 + largest z0 sin θ (mm) of the trees' tracks
+    setting: [reconstruction.tracks.min_pt, reconstruction.tracks.max_d0, reconstruction.tracks.max_z0_sin_theta]
+    values: [[0.5, 3.5, 5]]
 
+verdicts: {reference: bdt_wide}  # the strongest baseline
 evaluation:
   working_points: [0.6, 0.7, 0.77, 0.85]
   headline: 0.7

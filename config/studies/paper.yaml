@@ -8,6 +8,7 @@ source:
   higgs_mass: 120
   jets: {radius: 0.4, min_pt: 15, max_eta: 2.5}
 detector: paper
+reconstruction: {significance_with_vertex_error: false}  # as the paper defines it
 label: parton
 
 sizes:  # jets of each flavour
@@ -21,7 +22,7 @@ cascade: {keep: 0.9}
 taggers:
   bdt: {trees: 500}
   ann: {hidden: 14, hidden_stage2: 15, epochs: 100}
-  svm: {trainings: [single, cascade], scans: none}
+  svm: {trainings: [single, cascade], scans: none, replicas: 0}  # its search is slow
   fisher: {trainings: single, scans: none}
   weight_d0: &alone {kind: variable, features: weight_d0, trainings: single, scans: none}
   weight_z0: {<<: *alone, features: weight_z0}

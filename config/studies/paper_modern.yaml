@@ -1,7 +1,13 @@
-# The paper's events and detector, judged as today: hadron labels, and charm jets too.
+# The paper's events and tracker, judged as today: a fitted vertex, hadron labels, and charm jets.
 extends: paper
-title: The paper's detector with hadron labels and charm
+title: The paper's tracker with a fitted vertex, hadron labels and charm
 
+# The paper smears the vertex by five times the tracks' width. That would hold back the trees alone:
+# a transformer finds the vertex again from its tracks.
+detector:
+  primary_vertex: {fitted: true}
+  beam_spot: {xy: 0.015}  # ATLAS's design
+reconstruction: {significance_with_vertex_error: true}
 label: hadron
 flavours: [b, c, light]
 charm_fraction: 0.07
@@ -14,7 +20,7 @@ cascade: {keep: 0.95}
 taggers:
   bdt: {features: paper, trees: 200, learning_rate: 0.1}  # a tree for each class in each round
   bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
-  transformer: {trainings: pooled, scans: frozen, epochs: 12, vertex_task: 1}
+  transformer: {trainings: pooled, scans: frozen, epochs: 12, vertex_task: 1, replicas: 0}
   ann: null
   svm: null
   fisher: null
@@ -27,6 +33,7 @@ taggers:
   max_z0_significance: null
 scans: null
 evaluation:
-  working_points: [0.6, 0.7, 0.77, 0.85]
-  headline: 0.77
+  working_points: [0.85, 0.88, 0.9]  # At tighter ones too few light jets survive.
+  headline: 0.85
+verdicts: {reference: bdt_wide}  # the strongest baseline
 published: null

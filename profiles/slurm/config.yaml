@@ -25,6 +25,3 @@ group-components:
 # default-resources:
 #   slurm_account: my_account
 #   slurm_partition: my_partition
-
-# If `sacct` reports that accounting is disabled:
-# slurm-status-command: squeue

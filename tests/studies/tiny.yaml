@@ -4,6 +4,7 @@ pileup_pool: {events: 100}
 detector: paper
 label: parton
 sizes: {A: 1000, C: 2000, validation: 1000, test: {b: 1000, light: 2000}}
+replicas: 0
 cascade: {keep: 0.9, min_jets: 10}
 taggers:
   bdt: {trees: 20, learning_rate: 0.3}

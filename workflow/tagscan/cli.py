@@ -31,8 +31,23 @@ def _parser() -> argparse.ArgumentParser:
         "score", help="apply a study's detector and nominal taggers to your events"
     )
     score.add_argument("results", type=Path, help="a finished study, such as results/paper")
-    score.add_argument("files", type=Path, nargs="+", help="LHE or HepMC files, plain or .gz")
+    score.add_argument("files", type=Path, nargs="+", help="LHE or HepMC files, maybe compressed")
     score.add_argument("--output", "-o", type=Path, required=True, help="the ROOT file to write")
+    score.add_argument(
+        "--pythia",
+        action="append",
+        default=[],
+        metavar="SETTING",
+        help="for showers and decays, as 'Tune:pp = 21' or 'include = my.cmnd'; may be repeated",
+    )
+    score.add_argument(
+        "--cross-section",
+        action="append",
+        default=[],
+        metavar="FILES=PB",
+        help="of the production that a file or pattern holds, as 'low/*.lhe=1e6'; may be repeated",
+    )
+    score.add_argument("--weight", metavar="NAME", help="the HepMC weight to use; the nominal one")
     return parser
 
 
@@ -74,34 +89,56 @@ def init() -> None:
 
 
 def prune(delete: bool) -> None:
-    from tagscan.flow.prune import unused_samples
+    from tagscan.flow.prune import kept_for, release, unused_samples
     from tagscan.flow.receipts import size_of
 
-    samples = unused_samples()
-    for sample in samples:
-        print(f"{sample}  {size_of(sample) / 1e6:.1f} MB")
+    unused = 0
+    for sample in unused_samples():
+        reason = kept_for(sample)
+        print(f"{sample}  {size_of(sample) / 1e6:.1f} MB" + f"  kept: {reason}" * bool(reason))
+        unused += not reason
         if delete:
-            shutil.rmtree(sample)
+            (release if reason else shutil.rmtree)(sample)
     advice = "Removed." if delete else "To remove them: tagscan prune --delete"
-    print(f"{len(samples)} unused. {advice}" if samples else "Every sample is in use.")
+    print(f"{unused} unused. {advice}" if unused else "Every sample is in use.")
 
 
-def score(results: Path, files: list[Path], output: Path) -> None:
-    from tagscan.flow.scoring import scored_files
+def score(
+    results: Path,
+    files: list[Path],
+    output: Path,
+    pythia: list[str],
+    cross_section: list[str],
+    weight: str | None,
+) -> None:
+    from tagscan.flow.scoring import scored_files, source_for
     from tagscan.results import Results
     from tagscan.storage import Format, write_trees
 
+    form = Format("scored events", 1)
     if output.suffix != ".root" or not output.parent.is_dir():
         raise UserError(f"--output {output}: must end in .root, in a folder that exists")
+    if output.exists() and not form.describes(output):
+        raise UserError(f"--output {output}: exists, and is not an output of tagscan score")
+    for text in (text for text in cross_section if "=" not in text):
+        raise UserError(f"--cross-section {text}: expected FILES=PB, as in 'low/*.lhe=1e6'")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tagscan").setLevel(logging.INFO)
     models, jets = Results(results).nominal_models(), 0
+    by_hand = dict(text.rsplit("=", 1) for text in cross_section)
+    source = source_for(
+        models, files, results, pythia=pythia, cross_sections=by_hand, weight=weight
+    )
     with tempfile.TemporaryDirectory(dir=output.parent) as folder:
         draft = Path(folder, output.name)
-        with write_trees(draft, Format("scored events", 1)) as file:
-            for table in scored_files(models, files, results):
+        with write_trees(draft, form) as file:
+            for table in scored_files(models, source, results):
                 file.extend("candidates", table)
                 jets += len(table["event"])
-            file.header = {"files": list(map(str, files)), "pipeline": models[0].pipeline}
+            file.header = {
+                "files": source.files,
+                "source": source.model_dump(),
+                "pipeline": models[0].pipeline,
+            }
         draft.replace(output)
     print(f"{output}: {jets} jets")

@@ -1,5 +1,7 @@
 """The base of all settings, and numbers as people type them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, TypeVar
 
@@ -94,3 +96,12 @@ class KeyFault(ValueError):
 class UnknownKey(KeyFault):
     def __init__(self, key: str, advice: str) -> None:
         super().__init__(key, f"unknown key. {advice}")
+
+
+@contextmanager
+def keys_under(section: str) -> Iterator[None]:
+    """Put a section's name before the key of any KeyFault in the block."""
+    try:
+        yield
+    except KeyFault as fault:
+        raise KeyFault(f"{section}.{fault.key}", str(fault)) from fault

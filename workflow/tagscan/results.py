@@ -1,7 +1,7 @@
 """The Python API: open what a study stored, with the settings that it was stored with."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +85,21 @@ class Results:
         tables = {n: {c: ak.to_numpy(flat[c]) for c in flat.fields} for n, flat in lists.items()}
         return pd.DataFrame(self.model(tagger, point).scores(Candidates(columns, tables)))
 
-    def score_files(self, files: Sequence[str | Path]) -> pd.DataFrame:
+    def score_files(
+        self,
+        files: Sequence[str | Path],
+        pythia: Sequence[str] = (),
+        cross_sections: Mapping[str, float] | None = None,
+        weight: str | None = None,
+    ) -> pd.DataFrame:
         """Apply the nominal detector and taggers to event files, as `tagscan score` does."""
-        from tagscan.flow.scoring import scored_files
+        from tagscan.flow.scoring import scored_files, source_for
 
-        parts = scored_files(self.nominal_models(), list(map(Path, files)), self.folder)
+        models, paths = self.nominal_models(), list(map(Path, files))
+        pythia = [pythia] if isinstance(pythia, str) else pythia
+        given = {"pythia": pythia, "cross_sections": cross_sections, "weight": weight}
+        source = source_for(models, paths, self.folder, **given)
+        parts = scored_files(models, source, self.folder)
         return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
 
     def nominal_models(self) -> list[Model]:

@@ -34,6 +34,14 @@ class Format:
             )
         return header
 
+    def describes(self, path: Path) -> bool:
+        """Whether the file is a ROOT file of this format."""
+        try:
+            with read_trees(path, self):
+                return True
+        except Exception:  # It may hold anything.
+            return False
+
 
 class TreeWriter:
     """Appends rows to trees. What `header` holds at the end is stored beside them."""

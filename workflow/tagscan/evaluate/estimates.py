@@ -1,6 +1,7 @@
 """Estimates with their 68% intervals, and paired ratios of them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
@@ -21,10 +22,21 @@ class Estimate:
     high: float
     deviations: Array  # relative, one for each resample
     replicas: Array = field(default_factory=lambda: np.empty(0))  # NaN for a limit
+    mean_deviations: Array = field(default_factory=lambda: np.empty(0))  # over the replicas
 
     @property
     def is_limit(self) -> bool:
         return bool(np.isnan(self.high))
+
+    def with_replica(self, replica: "Estimate") -> "Estimate":
+        """This estimate with one more training. Its deviations count if it has all resamples."""
+        count, mean = len(self.replicas), self.mean_deviations
+        if len(replica.deviations) == len(self.deviations):
+            mean = (
+                (count * mean + replica.deviations) / (count + 1) if count else replica.deviations
+            )
+        replicas = np.append(self.replicas, np.nan if replica.is_limit else replica.value)
+        return replace(self, replicas=replicas, mean_deviations=mean)
 
 
 def share(resampled: Array) -> Estimate:
@@ -68,34 +80,81 @@ class Ratio:
     high: float  # NaN for a lower limit
     p_value: float  # two-sided, of a true ratio of 1; NaN where that cannot be tested
     with_training: bool
+    upper_limit: float = np.nan  # one-sided, at 95%
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether the two sides agree in every resample: then nothing was varied that matters."""
+        return self.low == self.high == 1
 
     @property
     def errors(self) -> str:
         return "test+training" if self.with_training else "test"
 
 
-def ratio(above: Estimate, below: Estimate) -> Ratio | None:
+@dataclass(frozen=True)
+class Scatter:
+    """The variance that training gives the logarithm of a ratio, and its degrees of freedom."""
+
+    variance: float
+    freedom: float
+
+
+def log_replicas(estimate: Estimate) -> Array | None:
+    """None without replicas, or if one of them is only a limit or zero."""
+    usable = len(estimate.replicas) > 1 and (estimate.replicas > 0).all()
+    return np.log(estimate.replicas) if usable else None
+
+
+def paired_scatter(above: Array | None, below: Array | None) -> Scatter | None:
+    """From the `log_replicas` of two trainings on the same draws of events."""
+    if above is None or below is None:
+        return None
+    count = min(len(above), len(below))
+    return Scatter(float((above[:count] - below[:count]).var(ddof=1)), count - 1)
+
+
+def independent_scatter(parts: Sequence[tuple[Array | None, float]]) -> Scatter | None:
+    """From each training's stand-in `log_replicas`, and a factor on their variance."""
+    known = [(logs, factor) for logs, factor in parts if logs is not None]
+    if len(known) < len(parts):
+        return None
+    variance = sum(factor * float(logs.var(ddof=1)) for logs, factor in known)
+    return Scatter(variance, min(len(logs) for logs, _ in known) - 1)
+
+
+def ratio(above: Estimate, below: Estimate, scatter: Scatter | None = None) -> Ratio | None:
     """None where `below` is a limit or zero, so that nothing can be said.
 
-    The variance of its logarithm is that over the shared resamples, plus that over the paired
-    training replicas. The latter rests on few values, so the interval is Student's, with Welch
-    and Satterthwaite's degrees of freedom.
+    The variance of its logarithm is that over the shared resamples, plus the `scatter` of
+    training: by default that of the estimates' own replicas.
     """
     if below.is_limit or not below.value:
         return None
     if above.is_limit or not above.value:
         bound = above.value / below.high
         return Ratio(bound, bound, np.nan, np.nan, False)
-    test = float((above.deviations - below.deviations).var(ddof=1))
-    training, replicas = 0.0, np.empty(0)
-    if len(above.replicas) and len(below.replicas):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            replicas = np.log(above.replicas / below.replicas)
-    with_training = len(replicas) > 1 and bool(np.isfinite(replicas).all())
-    freedom = np.inf
-    if with_training and (training := float(replicas.var(ddof=1))):
-        freedom = (len(replicas) - 1) * (1 + test / training) ** 2
-    value, spread = above.value / below.value, np.sqrt(test + training)
-    width = np.exp(spread * special.stdtrit(freedom, 1 - _TAIL))
-    p_value = 2 * special.stdtr(freedom, -abs(np.log(value)) / max(spread, 1e-9))
-    return Ratio(value, float(value / width), float(value * width), float(p_value), with_training)
+    scatter = scatter or paired_scatter(log_replicas(above), log_replicas(below))
+    return _student(above.value / below.value, above.deviations - below.deviations, scatter)
+
+
+def mean_ratio(above: Estimate, below: Estimate) -> Ratio | None:
+    """The ratio of two methods: the geometric mean over their replicas, if both have any."""
+    one, other = log_replicas(above), log_replicas(below)
+    if one is None or other is None:
+        return None
+    differences = one[: len(other)] - other[: len(one)]
+    count = len(differences)
+    scatter = Scatter(float(differences.var(ddof=1)) / count, count - 1)
+    deviations = above.mean_deviations - below.mean_deviations
+    return _student(float(np.exp(differences.mean())), deviations, scatter)
+
+
+def _student(value: float, deviations: Array, scatter: Scatter | None) -> Ratio:
+    """A scatter rests on few values, so the degrees of freedom are Welch and Satterthwaite's."""
+    test, training = float(deviations.var(ddof=1)), scatter.variance if scatter else 0.0
+    freedom = scatter.freedom * (1 + test / training) ** 2 if scatter and training else np.inf
+    spread = np.sqrt(test + training)
+    width, limit = np.exp(spread * special.stdtrit(freedom, [1 - _TAIL, 0.95])).tolist()
+    p_value = float(2 * special.stdtr(freedom, -abs(np.log(value)) / max(spread, 1e-9)))
+    return Ratio(value, value / width, value * width, p_value, bool(scatter), value * limit)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,10 @@ from tagscan.evaluate.details import Calibration, Kinematics, Mistags
 from tagscan.evaluate.estimates import Estimate
 from tagscan.evaluate.mixture import mixture_at
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
-from tagscan.evaluate.records import CURVES, Measure, PointEvaluation, Series
-from tagscan.evaluate.settings import NOMINAL, STRETCH, EvaluateOrder
+from tagscan.evaluate.records import Measure, PointEvaluation, Series
+from tagscan.evaluate.settings import CURVES, NOMINAL, STRETCH, EvaluateOrder
 from tagscan.evaluate.tallies import SIGNAL, Stretch, Tally, roc_edges
-from tagscan.reconstruct.candidates import read_sample
+from tagscan.reconstruct.candidates import file_shares, read_header, read_sample
 from tagscan.reconstruct.channels import CHANNELS
 from tagscan.score.scores import Column, open_columns
 from tagscan.storage import nest
@@ -26,7 +26,7 @@ from tagscan.train.model import threshold_at
 log = logging.getLogger(__name__)
 
 _COLUMNS = ("label", "group", "weight", "pt", "eta", "cause")
-_REPLICA_RESAMPLES = 2  # Only their values count, but an estimate needs a spread.
+_REPLICA_RESAMPLES = 2  # Away from nominal only their values count, but an estimate needs a spread.
 _COLUMNS_A_PASS = 8  # over a sample that has to be read again for each pass
 
 
@@ -39,6 +39,7 @@ def evaluate_point(
     sample, found = _TestSample(order, candidates), PointEvaluation()
     draws = resampling_weights(order.seed, order.evaluation.resamples)
     few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
+    few = draws if order.point == NOMINAL else few  # Methods are compared by the replicas' mean.
     mixture = mixture_at(order, candidates, nominal, draws) if order.mixture else None
     for tagger, path in zip(order.taggers, scores, strict=True):
         with open_columns(path) as columns:
@@ -52,7 +53,12 @@ def evaluate_point(
                 for run in runs:
                     log.info("%s, replica %d", run.series.path, run.column.replica)
                     run.record(found, mixture)
-    return replace(found, facts={"jets": dict(sample.counts), "production_events": sample.events})
+    files = [
+        {"name": facts.name, "events": facts.events, **asdict(share)}
+        for facts, share in file_shares(map(read_header, candidates)).values()
+    ]
+    facts = {"jets": dict(sample.counts), "production_events": sample.events, "files": files}
+    return replace(found, facts=facts)
 
 
 class _TestSample:
@@ -119,8 +125,7 @@ class _Run:
             listed = measure.at is None or measure.at in self.cuts
             kept = found.metrics if listed else found.curves
             if self.column.replica:
-                value = np.nan if estimate.is_limit else estimate.value
-                estimate = replace(kept[measure], replicas=np.append(kept[measure].replicas, value))
+                estimate = kept[measure].with_replica(estimate)
             kept[measure] = estimate
         for part in self.details:
             details = part.found() | {"thresholds": np.array(list(self.cuts.values()))}

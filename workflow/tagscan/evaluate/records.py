@@ -14,9 +14,7 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import format_number
 from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arrays
 
-EVALUATION = Format("evaluation", 1)
-CURVES = {"rejection": np.arange(30, 96) / 100, "purity": np.arange(5, 100) / 100}
-"""The signal efficiencies of each metric's curve."""
+EVALUATION = Format("evaluation", 2)
 
 
 class Series(NamedTuple):
@@ -58,7 +56,10 @@ class PointEvaluation:
             values = estimates.values()
             arrays[f"{name}/intervals"] = np.array([(e.value, e.low, e.high) for e in values])
             arrays[f"{name}/deviations"] = np.array([e.deviations for e in values], "f4")
-            arrays[f"{name}/replicas"] = np.array([e.replicas for e in values])
+            arrays[f"{name}/replica_counts"] = np.array([len(e.replicas) for e in values], "i4")
+            arrays[f"{name}/replicas"] = np.concatenate([[], *(e.replicas for e in values)])
+            means = (e.mean_deviations for e in values if len(e.mean_deviations))
+            arrays[f"{name}/mean_deviations"] = np.array(list(means), "f4")
         write_arrays(path, EVALUATION, header, arrays)
 
     @classmethod
@@ -66,13 +67,18 @@ class PointEvaluation:
         header, arrays = read_arrays(path, EVALUATION)
 
         def estimates(name: str) -> dict[Measure, Estimate]:
-            columns = (arrays[f"{name}/{part}"] for part in ("intervals", "deviations", "replicas"))
-            return {
-                Measure(Series(*series), metric, at): Estimate(*interval.tolist(), *spreads)
-                for (series, metric, at), interval, *spreads in zip(
-                    header[name], *columns, strict=True
-                )
-            }
+            stored, found = unnest(name, arrays), {}
+            replicas = list(stored["replicas"])  # In version 1, all have equally many.
+            if header["version"] > 1:
+                replicas = np.split(stored["replicas"], np.cumsum(stored["replica_counts"]))[:-1]
+            means = iter(stored.get("mean_deviations", ()))
+            for (series, metric, at), interval, deviations, own in zip(
+                header[name], stored["intervals"], stored["deviations"], replicas, strict=True
+            ):
+                mean = next(means, np.empty(0)) if len(own) else np.empty(0)
+                estimate = Estimate(*interval.tolist(), deviations, own, mean)  # type: ignore[call-arg]
+                found[Measure(Series(*series), metric, at)] = estimate
+            return found
 
         return cls(
             estimates("metrics"), estimates("curves"), unnest("details", arrays), header["facts"]

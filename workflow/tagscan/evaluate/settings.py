@@ -3,12 +3,15 @@
 from itertools import pairwise
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from tagscan.fields import Distinct, Fraction, Integer, KeyFault, Number, Settings
 from tagscan.reconstruct.settings import Sample
 
 NOMINAL = "nominal"
+CURVES = {"rejection": np.arange(30, 96) / 100, "purity": np.arange(5, 100) / 100}
+"""The signal efficiencies of each metric's curve."""
 STRETCH = 2_000_000
 """The most test candidates that an evaluation holds at once."""
 _Edges = Annotated[Distinct[Annotated[Number, Field(ge=0)]], Field(min_length=2, max_length=30)]

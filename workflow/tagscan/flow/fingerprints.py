@@ -15,7 +15,7 @@ WORKFLOW = (
 
 GENERATORS = ("pythia8mc", "fastjet")
 _BASE = ("arrays.py", "fields.py", "seeds.py", "storage.py")
-_TABLES = ("report/*.py", "study/points.py")
+_TABLES = ("report/*.py", "study/points.py", "study/published.py", "study/schema.py")
 
 # Generation is absent: it costs too much to repeat for an edit that changes no event. It has a
 # version number instead, which a fixed-seed test guards.
@@ -23,6 +23,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "reconstruct_jets": (
         *_BASE,
         *("generate/truth.py", "generate/origins.py", "generate/settings.py"),
+        *("generate/productions.py", "generate/event_files.py"),
         *("generate/ee/shards.py", "detect/**/*.py", "reconstruct/**/*.py"),
     ),
     "train_tagger": ("roc.py", "dilution.py", "train/**/*.py"),

@@ -11,7 +11,7 @@ from tagscan.fields import Settings
 from tagscan.flow import resources
 from tagscan.flow.fingerprints import digest, fingerprint, versions
 from tagscan.flow.resources import Cost
-from tagscan.flow.samples import pool_tasks, sample_of, shard_task, shards_of, size_of
+from tagscan.flow.samples import pool_tasks, sample_of, shard_tasks, shards_of, size_of
 from tagscan.flow.task import Task
 from tagscan.generate.settings import ROLES, Role, ShardId
 from tagscan.report.settings import ReportOrder
@@ -22,6 +22,7 @@ from tagscan.study.points import Point, listed_points, modes, settings_at, table
 from tagscan.train.settings import TWO_STAGE, TrainOrder
 
 _JETS_PER_BLOCK = 2_000_000
+_NOT_OF_A_FIT = {"label": "", "trainings": None, "scans": "retrain", "replicas": None}
 _NO_SCANS: dict[str, object] = {"scans": {}, "grids": {}}
 
 
@@ -193,7 +194,7 @@ class Plan:
     ) -> dict[str, list[Task]]:
         pool = pool_tasks(study, "test" if role == "test" else "training")
         return {
-            "shards": [shard_task(study, shard) for shard in shards],
+            "shards": shard_tasks(study, shards),
             "pool": pool if study.detector.pileup.present else [],
         }
 
@@ -206,11 +207,12 @@ class Plan:
             "reconstruct_jets", wildcards, order, cost, self._truth(study, role, shards)
         )
 
-    def _models(self, point: Point, tagger: str) -> list[Task]:
-        """The training itself, then its replicas."""
+    def _models(self, point: Point, tagger: str, tested: Point | None = None) -> list[Task]:
+        """The training itself, then the replicas that it has where it is `tested`."""
+        replicas = self.study.replicas_of(tagger, at_nominal=not (tested or point).values)
         return [
             self._shared(point, partial(self._train, name=tagger, replica=replica))
-            for replica in range(self.study.replicas + 1)
+            for replica in range(replicas + 1)
         ]
 
     def _train_task(self, point: Point, name: str, replica: int) -> Task:
@@ -221,14 +223,13 @@ class Plan:
             tagger.require_libraries()
         except UserError as error:
             raise UserError(f"study '{self.name}': taggers.{name}: {error}") from error
-        uses_c = trainings != ("single",) or bool(tagger.select)
-        roles = [role for role in ROLES if role != "test" and (role != "C" or uses_c)]
+        roles = [role for role in ROLES if role != "test" and (role != "C" or study.uses_c(name))]
         classes, labels = study.classes, study.labels
         choosing = tagger.chooses or (cascade is not None and len(cascade.cuts) > 1)
         order = TrainOrder(
             seed=study.seed,
             name=name,
-            tagger=tagger.model_copy(update={"label": "", "trainings": None, "scans": "retrain"}),
+            tagger=tagger.model_copy(update=_NOT_OF_A_FIT),
             replica=replica,
             trainings=trainings,
             samples={role: sample_of(study, role) for role in roles},
@@ -254,7 +255,7 @@ class Plan:
         needs = {
             "candidates": self._candidates(point, "test"),
             "models": self._models(point, tagger) if retrained else [],
-            "frozen": self._models(Point(), tagger) if frozen else [],
+            "frozen": self._models(Point(), tagger, point) if frozen else [],
         }
         order = ScoreOrder(test=sample_of(self.study, "test"), kind=self.study.taggers[tagger].kind)
         cost = resources.scoring(
@@ -286,7 +287,10 @@ class Plan:
             "nominal": nominal if classes.mixture and here[0].key != nominal[0].key else [],
             "scores": [self._score(point, tagger) for tagger in taggers],
         }
-        columns = 2 * sum(len(study.trainings_of(name)) for name in taggers) * (study.replicas + 1)
+        columns = 2 * sum(
+            len(study.trainings_of(name)) * (1 + study.replicas_of(name, not point.values))
+            for name in taggers
+        )
         jets = sum(order.test.jets.values())
         cost = resources.evaluation(jets, columns, study.evaluation.resamples)
         return self._task("evaluate_point", {"point": point.name}, order, cost, needs)

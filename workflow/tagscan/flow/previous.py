@@ -12,6 +12,8 @@ _KEPT = (
     *(
         "tables/[!.]*",
         "figures",
+        "exports/*.onnx",
+        "exports/*/[!.]*",
         "hepdata.zip",
         "points/*/metrics.csv",
         "points/nominal/models/*.npz",

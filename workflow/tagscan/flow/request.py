@@ -47,7 +47,7 @@ def _unknown(layer: Layer, key: str, is_configfile: bool) -> str:
         name = Path(layer.origin).stem
         return (
             f"{layer.origin} is a study, which --configfile does not take. Keep it as "
-            f"config/studies/{name}.yaml and run: snakemake --cores all {name}"
+            f"config/studies/{name}.yaml and run: tagscan run --cores all {name}"
         )
     return (
         f"{layer.origin}: {key}: the only keys are study and overrides. For a study's setting "

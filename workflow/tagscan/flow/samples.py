@@ -1,13 +1,16 @@
 """Which shards hold a study's jets, and the tasks that generate them."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from tagscan.flow import resources
+from tagscan.flow.checksums import checksums
 from tagscan.flow.fingerprints import GENERATORS, digest, versions
 from tagscan.flow.task import Task
 from tagscan.generate import settings as generation
+from tagscan.generate.cards import named_files
 from tagscan.generate.ee import settings as ee
 from tagscan.generate.event_files import MAX_EVENTS
 from tagscan.generate.settings import Pool, PoolOrder, Role, ShardId, ShardOrder, Source
@@ -17,8 +20,10 @@ from tagscan.study.jets import JetStudy
 
 Part = Literal["training", "test"]
 # These only size jobs, and err towards more jets.
-_BYTES_PER_EVENT = {"lhe": 1000, "lhe.gz": 150, "hepmc": 20_000, "hepmc.gz": 7000}
+_BYTES_PER_EVENT = {"lhe": (1000, 120), "hepmc": (20_000, 5500)}  # plain, and compressed
 _JETS_PER_EVENT = 4
+# For generated events, `decay_long_lived` has already become Pythia settings.
+_OF_FILES = ("weight", "decay_long_lived")
 
 
 def shards_of(study: AnyStudy, role: Role) -> list[ShardId]:
@@ -54,23 +59,35 @@ def _file_events(source: Source, shard: ShardId) -> int:
     if not source.files:
         return 0
     path = Path(source.files[shard.index])
-    kind = ("lhe" if ".lhe" in path.name.lower() else "hepmc") + ".gz" * (path.suffix == ".gz")
-    return min(path.stat().st_size // _BYTES_PER_EVENT[kind] + 1, MAX_EVENTS)
+    kind = "lhe" if ".lhe" in path.name.lower() else "hepmc"
+    size = _BYTES_PER_EVENT[kind][path.suffix in (".gz", ".zst", ".xz", ".bz2")]
+    return min(path.stat().st_size // size + 1, MAX_EVENTS)
 
 
 def sample_key(study: AnyStudy) -> str:
-    """Hashes what decides the events: never a size, nor a study's name."""
+    """Hashes what decides the events: never a size, nor a study's or a file's name."""
     if not isinstance(study, JetStudy):
-        settings = study.source.model_dump(exclude={"candidates_per_event"})
-        return digest(ee.VERSION, versions("pythia8mc"), study.seed, settings)
+        settings = study.source.model_dump(exclude={"candidates_per_event", "decay_long_lived"})
+        named = checksums(named_files(study.source.pythia))
+        return digest(ee.VERSION, versions("pythia8mc"), study.seed, settings, *named)
     seed, source = study.seed, study.events
-    stats = [Path(file).stat() for file in source.files]
-    files = [(stat.st_size, int(stat.st_mtime)) for stat in stats]
-    libraries = versions(*GENERATORS, *["pyhepmc"] * bool(files))
-    return digest(generation.VERSION, libraries, seed, source.model_dump(exclude={"split"}), files)
+    contents = checksums([*map(Path, source.files), *named_files((*source.card, *source.pythia))])
+    if source.files:
+        settings = source.model_dump(include={"pythia", "jets", "keep", *_OF_FILES})
+        libraries = versions(*GENERATORS, "pyhepmc")
+        return digest(
+            generation.VERSION, generation.FILES_VERSION, libraries, seed, settings, contents
+        )
+    settings = source.model_dump(exclude={"split", "cross_sections", "beams", *_OF_FILES})
+    return digest(generation.VERSION, versions(*GENERATORS), seed, settings, contents)
 
 
-def shard_task(study: AnyStudy, shard: ShardId) -> Task:
+def shard_tasks(study: AnyStudy, shards: Iterable[ShardId]) -> list[Task]:
+    key = sample_key(study)
+    return [_shard_task(study, shard, key) for shard in shards]
+
+
+def _shard_task(study: AnyStudy, shard: ShardId, key: str) -> Task:
     order: ShardOrder | ee.EventsOrder
     if isinstance(study, JetStudy):
         order = ShardOrder(seed=study.seed, source=study.events, shard=shard)
@@ -79,7 +96,6 @@ def shard_task(study: AnyStudy, shard: ShardId) -> Task:
     else:
         order = ee.EventsOrder(seed=study.seed, source=study.source, shard=shard)
         cost = resources.ee_generation(study.source.events_per_shard)
-    key = sample_key(study)
     return Task({"sample": key, "shard": shard.name}, digest(key, shard.name), order, cost)
 
 
@@ -92,6 +108,7 @@ def pool_tasks(study: AnyStudy, part: Part) -> list[Task]:
 
 def pool_of(seed: int, source: Source, pool: Pool, part: Part) -> Task:
     order = PoolOrder(seed=seed, energy=source.energy, keep=source.keep, pool=pool, part=part)
-    key = digest(generation.VERSION, versions(*GENERATORS), order.model_dump(exclude={"part"}))
+    settings, named = order.model_dump(exclude={"part"}), checksums(named_files(pool.pythia))
+    key = digest(generation.VERSION, versions(*GENERATORS), settings, *named)
     cost = resources.pool(order.pool.events)
     return Task({"sample": key, "part": part}, digest(key, part), order, cost)

@@ -9,10 +9,11 @@ from typing import Any, cast
 
 from tagscan.errors import UserError
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.flow import previous, receipts
+from tagscan.flow import leftovers, previous, prune, receipts
+from tagscan.flow.cluster import choose_status_command
 from tagscan.flow.plan import Plan
 from tagscan.flow.request import LIBRARY, read_request
-from tagscan.flow.samples import Part, pool_tasks, sample_key, shard_task
+from tagscan.flow.samples import Part, pool_tasks, sample_key, shard_tasks
 from tagscan.flow.task import Task
 from tagscan.generate.settings import ShardId
 
@@ -52,6 +53,13 @@ class Flow:
 
         return report
 
+    @staticmethod
+    def environment(wildcards: Any) -> None:
+        """Ask conda for no other environment, even under --use-conda.
+
+        The results' keys hold the versions of the libraries here, so the jobs must run here too.
+        """
+
     def plan(self, name: str) -> Plan:
         if name not in self._plans:
             self._plans[name] = Plan(name, LIBRARY.load(name, self._request.overrides))
@@ -78,7 +86,7 @@ class Flow:
                     identity = dict(
                         zip(("role", "flavour", "index"), shard.split("_"), strict=True)
                     )
-                    return shard_task(study, ShardId.model_validate(identity))
+                    return shard_tasks(study, [ShardId.model_validate(identity)])[0]
                 for task in pool_tasks(study, cast(Part, part)) if part else ():
                     if task.wildcards["sample"] == sample:
                         return task
@@ -90,16 +98,25 @@ class Flow:
         limit = self.workflow.scheduler.job_rate_limiter
         if self.workflow.local_exec and limit and limit.max_jobs / limit.timespan >= 100:
             self.workflow.scheduler.job_rate_limiter = None
-        self._keep_previous()
+        if not self.workflow.local_exec:
+            choose_status_command(self.workflow.executor_settings)
+        prune.mark_used(
+            {key for job in self.workflow.dag.jobs if (key := job.wildcards.get("sample"))}
+        )
+        self._make_way()
 
-    def _keep_previous(self) -> None:
-        outputs: dict[str, list[Path]] = defaultdict(list)
+    def _make_way(self) -> None:
+        """Keep the last results, and then remove those that this run outdates and leaves be."""
+        keys: dict[str, dict[Path, str]] = defaultdict(dict)
         for job in self.workflow.dag.needrun_jobs():
-            if study := job.wildcards.get("study"):
-                outputs[study] += [Path(str(file)) for file in job.output]
+            if (study := job.wildcards.get("study")) and hasattr(Plan, job.rule.name):
+                key = self.task(job.rule.name, job.wildcards).key
+                keys[study] |= {Path(str(file)): key for file in job.output}
         with _plainly():
-            for study, paths in outputs.items():
-                previous.keep_previous(Path("results", study), paths)
+            for study, written in keys.items():
+                outdated = leftovers.outdated_by(Path("results", study), written)
+                previous.keep_previous(Path("results", study), [*written, *outdated])
+                leftovers.remove(outdated)
 
     def announce(self) -> None:
         for job in self.workflow.dag.jobs:

@@ -21,6 +21,7 @@ class Batch:
     shared: Table  # here `event` counts production events
     own: Table
     jets: Table
+    numbers: Table | None = None  # for the events of a file: their place in it, and own number
 
 
 def whole(events: Events, jets: Table) -> Batch:

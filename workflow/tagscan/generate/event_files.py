@@ -1,37 +1,67 @@
 """Look through a user's event file before any event is used, so that none is dropped in silence."""
 
-import gzip
+import glob
 import hashlib
-import zlib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Literal
 
+from xopen import xopen
+
 from tagscan.errors import UserError
 
 MAX_EVENTS = 1_000_000
 START, END = b"-START_EVENT_LISTING", b"-END_EVENT_LISTING"
 READABLE = (b"HepMC::Asciiv3", b"HepMC::IO_GenEvent")
+LHE_EVENT = (b"<event>", b"<event ")
 _LINES_TO_RECOGNISE = 100
 _LINES_TO_IDENTIFY = 300
 
 
+Kind = Literal["lhe", "hepmc"]
+
+
 @dataclass(frozen=True)
-class Survey:
-    kind: Literal["lhe", "hepmc"]
-    events: int
+class Beams:
+    ids: tuple[int, int]  # PDG numbers
+    energy: float  # GeV, in the centre of mass
+
+    def __str__(self) -> str:
+        return f"{self.ids[0]} on {self.ids[1]} at {self.energy:g} GeV"
+
+    def like(self, other: "Beams") -> bool:
+        """Whether the particles are the same, and the energies within a beam's usual spread."""
+        return sorted(self.ids) == sorted(other.ids) and abs(self.energy / other.energy - 1) < 0.01
+
+
+def matching(pattern: str) -> list[str]:
+    """The files that a path or a pattern names. `**` stands for any number of folders."""
+    path = os.path.expanduser(pattern)  # noqa: PTH111
+    found = [path] if Path(path).is_file() else glob.glob(path, recursive=True)  # noqa: PTH207
+    return sorted(str(Path(name)) for name in found if Path(name).is_file())
 
 
 def lines_of(path: Path) -> Iterator[bytes]:
+    """The lines of a file, which may be compressed."""
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        with xopen(path, "rb", threads=0) as file:
             yield from file
-    except (EOFError, zlib.error) as error:
-        raise UserError(f"{path}: is truncated or damaged: {error}") from error
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror or error}") from error
+    except Exception as error:  # Each kind of compression has errors of its own.
+        cause = getattr(error, "strerror", None) or f"is truncated or damaged: {error}"
+        raise UserError(f"{path}: {cause}") from error
+
+
+def kind_of(path: Path) -> Kind:
+    """Tell the format from the first lines, whatever the file's name."""
+    for line in islice(lines_of(path), _LINES_TO_RECOGNISE):
+        if b"<LesHouchesEvents" in line:
+            return "lhe"
+        if line.strip().endswith(START):
+            return "hepmc"
+    raise UserError(f"{path}: is neither an LHE nor a HepMC text file")
 
 
 def content_of(path: Path) -> str:
@@ -49,14 +79,14 @@ def require_distinct(paths: Sequence[Path]) -> None:
         seen[content] = path
 
 
-def survey(path: Path) -> Survey:
-    kind: Literal["lhe", "hepmc"] | None = None
-    events, is_open = 0, False
+def count_events(path: Path) -> int:
+    """The number of events in a file. Raises a UserError unless the file is whole."""
+    kind, events, listings, is_open = kind_of(path), 0, 0, False
     for number, line in enumerate(lines_of(path), 1):
         if line.startswith((b"P ", b"V ")):
             continue
         text = line.removeprefix(b"\xef\xbb\xbf").strip()
-        if kind != "lhe" and text.startswith(b"HepMC::") and text.endswith(START):
+        if kind == "hepmc" and text.startswith(b"HepMC::") and text.endswith(START):
             if is_open:
                 raise UserError(f"{path}, line {number}: the listing before this one is truncated")
             if text.removesuffix(START) not in READABLE:
@@ -64,27 +94,21 @@ def survey(path: Path) -> Survey:
                     f"{path}, line {number}: the listing {text.decode()} is in an obsolete format. "
                     "Only HepMC2 (IO_GenEvent) and HepMC3 (Asciiv3) can be read."
                 )
-            kind, is_open = "hepmc", True
-        elif text.startswith(b"<LesHouchesEvents"):
-            if kind:
+            is_open = True
+        elif b"<LesHouchesEvents" in text:
+            if listings:
                 raise UserError(f"{path}, line {number}: joins several LHE files; give them apart")
-            kind, is_open = "lhe", True
+            listings, is_open = 1, True
         elif text.endswith((END, b"</LesHouchesEvents>")):
             is_open = False
-        elif text.startswith((b"<event>", b"<event ") if kind == "lhe" else b"E "):
+        elif text.startswith(LHE_EVENT if kind == "lhe" else b"E "):
             if not is_open:
                 raise UserError(f"{path}, line {number}: an event stands outside any listing")
             events += 1
-        if kind is None and number > _LINES_TO_RECOGNISE:
-            break
-    if kind is None:
-        raise UserError(
-            f"{path}: is neither an LHE nor a HepMC text file (if gzipped, name it .gz)"
-        )
     if is_open:
         raise UserError(
             f"{path}: is truncated: it ends in or after event {events}, with no closing line"
         )
     if not 0 < events <= MAX_EVENTS:
         raise UserError(f"{path}: has {events} events; a file may have 1 to {MAX_EVENTS}")
-    return Survey(kind, events)
+    return events

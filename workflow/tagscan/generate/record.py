@@ -15,8 +15,6 @@ from tagscan.arrays import Array, Table, offsets, owners, take
 from tagscan.generate.origins import Origin
 
 _HIGGS = 25
-# Neutrinos, a Higgs whose decay is yet to come, and the usual stable particles of new physics.
-_INVISIBLE = (12, 14, 16, _HIGGS, 39, 51, 52, 53, 1000022, 1000039, 5000039)
 _MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
 _MAX_GENERATIONS = 200  # Some generators write records with loops.
 _MOMENTUM = ("px", "py", "pz", "e")
@@ -37,15 +35,28 @@ class Events:
 
 
 def from_pythia(batch: Any, particle_data: Any) -> Events:
-    """Flatten a batch from `nextBatch`."""
+    """The events of a batch from `nextBatch`."""
+    counts, weight = ak.to_numpy(ak.num(batch["prt"])), ak.to_numpy(batch["info", "weights"][:, 0])
+    return from_record(flat_record(batch), counts, weight, particle_data)
+
+
+def flat_record(batch: Any) -> Table:
+    """One row for each particle of a batch from `nextBatch`."""
     flat = ak.flatten(batch["prt"])
     record: Table = {name: ak.to_numpy(flat[name]) for name in ("id", "status", "mother1")}
     for p, x in zip(_MOMENTUM, _VERTEX, strict=True):
         record[p] = ak.to_numpy(flat["p", p])
         # The vertex comes under the momentum's field names, and is None at the origin.
         record[x] = np.ma.filled(ak.to_numpy(flat["vProd", p]), 0.0)
-    weight = ak.to_numpy(batch["info", "weights"][:, 0])
-    return from_record(record, ak.to_numpy(ak.num(batch["prt"])), weight, particle_data)
+    return record
+
+
+def first_ancestors(mother: Array) -> Array:
+    """For each row of one event's record, the row of its first ancestor."""
+    rows = np.where(mother > 0, mother, np.arange(len(mother)))
+    while not np.array_equal(rows, further := rows[rows]):
+        rows = further
+    return rows
 
 
 def from_record(record: Table, counts: Array, weight: Array, particle_data: Any) -> Events:
@@ -56,11 +67,12 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     species, which = np.unique(pdg, return_inverse=True)
     kind = np.array([long_lived(int(one), particle_data) for one in species], np.int8)[which]
     charge = np.array([particle_data.charge(int(one)) for one in species], np.int8)[which]
+    seen = np.array([particle_data.isVisible(int(one)) for one in species], bool)[which]
     table = {name: record[name] for name in (*_MOMENTUM, *_VERTEX)}
     table |= {"event": event, "index": np.arange(len(pdg)) - first, "pdg": pdg}
 
     final = status > 0
-    visible = np.flatnonzero(final & ~np.isin(np.abs(pdg), _INVISIBLE))
+    visible = np.flatnonzero(final & seen)
     origin = _ancestry(visible, mother, kind, displaced=table["t"] > 1e-7)
     heavy = np.flatnonzero(kind >= Origin.CHARM)
     return Events(

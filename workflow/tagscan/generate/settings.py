@@ -4,16 +4,20 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from tagscan.fields import Fraction, Integer, KeyFault, Number, Settings, Several
+from tagscan.fields import Fraction, Integer, KeyFault, Number, Positive, Settings, Several
 
 VERSION = 1
 """Raise this whenever a fixed seed gives other events: it names the samples on disk."""
+
+FILES_VERSION = 2
+"""The same, for the samples that are read from files."""
 
 Role = Literal["A", "C", "validation", "test"]
 Flavour = Literal["b", "c", "light"]
 Labelling = Literal["parton", "hadron"]
 ROLES: tuple[Role, ...] = get_args(Role)
 LABELS: dict[str, int] = {"b": 5, "c": 4, "light": 0}
+PROTONS = (2212, 2212)
 MAX_SHARDS = 100_000
 MAX_JETS_PER_SHARD = 500_000
 
@@ -71,8 +75,12 @@ class Source(Settings):
     card: Several[str] = ()
     files: Several[str] = ()
     split: Split = Split()
+    cross_sections: dict[str, Positive] = {}  # in pb, by file or pattern  # noqa: RUF012
+    weight: str | None = None
+    beams: tuple[Integer, Integer] = PROTONS
+    decay_long_lived: bool = True
     method: Literal["factorised", "plain"] = "factorised"
-    energy: Annotated[Number, Field(ge=500, le=200_000)] = 14_000
+    energy: Annotated[Number, Field(gt=0, le=200_000)] = 14_000
     higgs_mass: Annotated[Number, Field(ge=50, le=200)] = 120
     decays_per_event: Annotated[Integer, Field(ge=1, le=100)] = 25
     jets_per_shard: Counts = Counts(b=50_000, c=50_000, light=50_000)
@@ -88,16 +96,15 @@ class Source(Settings):
     def _consistent(self) -> Self:
         if self.card and self.files:
             raise KeyFault("files", "a source is a card or files, not both. Set card to null.")
-        unused = ["split"] * (not self.files)
+        unused = ["split", "cross_sections", "weight", "beams"] * (not self.files)
         unused += ["method", "higgs_mass", "decays_per_event"] * (not self.is_higgs)
         for key in unused:
             if getattr(self, key) != Source.model_fields[key].default:
                 raise KeyFault(key, "does not apply to this kind of source")
         if max(map(self.jets_per_shard.__getitem__, LABELS)) > MAX_JETS_PER_SHARD:
             raise KeyFault("jets_per_shard", f"the limit is {MAX_JETS_PER_SHARD} a flavour")
-        higgs = self.method if self.is_higgs else None
-        check_lines("card", self.card, self.energy, None)
-        check_lines("pythia", self.pythia, self.energy, higgs)
+        if self.energy < 500 and not self.files:
+            raise KeyFault("energy", f"must be at least 500 GeV, got {self.energy:g}")
         return self
 
 
@@ -106,29 +113,6 @@ class Pool(Settings):
 
     events: Annotated[Integer, Field(ge=100, le=500_000)] = 10_000
     pythia: Several[str] = ()
-
-    @model_validator(mode="after")
-    def _pythia_accepts(self) -> Self:
-        check_lines("pythia", self.pythia, None, None)
-        return self
-
-
-def check_lines(
-    key: str,
-    lines: tuple[str, ...],
-    energy: float | None,
-    higgs: str | None,
-    own: tuple[str, ...] = (),
-) -> None:
-    """`own` are the starts of the settings that the source makes itself, in lower case."""
-    for line in lines:
-        if "".join(line.lower().split()).startswith(own):
-            raise KeyFault(key, f"'{line}': the source sets this itself, for each label")
-    if lines:  # Only then is Pythia worth loading.
-        from tagscan.generate.pythia import fault_in
-
-        if fault := fault_in(lines, energy, higgs):
-            raise KeyFault(key, fault)
 
 
 class ShardId(Settings):

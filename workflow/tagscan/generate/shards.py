@@ -27,14 +27,15 @@ _BATCHES_PER_BASKET = 10
 
 def generate_shard(order: ShardOrder, path: Path) -> None:
     source = order.source
-    quota = order.shard.quota(source)
+    quota, reader = order.shard.quota(source), None
     if quota is None:
-        from tagscan.generate.files import read_file
+        from tagscan.generate.files import FileReader
 
         events_file = Path(source.files[order.shard.index])
         identity = order.shard.model_copy(update={"content": content_of(events_file)})
         order = order.model_copy(update={"shard": identity})
-        batches = read_file(events_file, order)
+        reader = FileReader(events_file, order)
+        batches = reader.batches()
     elif source.card:
         batches = _until(quota, _from_card(order))
     else:
@@ -48,7 +49,7 @@ def generate_shard(order: ShardOrder, path: Path) -> None:
             for batch, part in zip(basket, parts, strict=True):
                 part["jets"]["event"] += events
                 part["events"]["production"] += productions
-                part["events"]["number"] += generated
+                part["events"]["number"] += 0 if reader else generated
                 events += len(part["events"]["production"])
                 productions += len(part["productions"]["weight"])
                 generated += len(batch.production_of)
@@ -57,6 +58,8 @@ def generate_shard(order: ShardOrder, path: Path) -> None:
                 file.extend(tree, concatenate([part[tree] for part in parts]))
             log.info("%d jets from %d events", jets, generated)
         file.header = order.model_dump() | {"events_generated": generated}
+        if reader:
+            file.header["file"] = reader.facts.model_dump()
 
 
 def _from_card(order: ShardOrder) -> Iterator[Batch]:
@@ -97,6 +100,9 @@ def _stored(batch: Batch, keep: Envelope) -> dict[str, Table]:
     shared, shared_counts = stored_particles(_of(batch.shared, productions), keep, len(productions))
     jets = {name: batch.jets[name].astype("f4") for name in ("pt", "eta", "phi")}
     links = {"production": production_of.astype("i4"), "number": events.astype("i4")}
+    if batch.numbers:
+        links["number"] = batch.numbers["number"][events].astype("i4")
+        links["own_number"] = batch.numbers["own_number"][events].astype("i8")
     return {
         "jets": jets | {"event": event_of_jet.astype("i4"), "hadron": batch.jets["hadron"]},
         "events": own_counts | links,

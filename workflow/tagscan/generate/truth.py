@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tagscan.arrays import Table, take
+from tagscan.generate.productions import FileFacts
 from tagscan.generate.settings import Envelope, ShardId
 from tagscan.storage import Format, read_trees
 
@@ -57,6 +58,12 @@ def read_shard(path: Path) -> Shard:
     with read_trees(path, SHARD) as file:
         trees = ("jets", "events", "productions", "own_particles", "shared_particles")
         return Shard(ShardId(**file.header["shard"]), *map(file.read, trees))
+
+
+def read_facts(path: Path) -> tuple[ShardId, FileFacts]:
+    """Which file a shard holds, and what reading that file found."""
+    with read_trees(path, SHARD) as file:
+        return ShardId(**file.header["shard"]), FileFacts(**file.header["file"])
 
 
 def read_pool(path: Path) -> PileupPool:

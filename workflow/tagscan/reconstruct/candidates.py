@@ -11,13 +11,14 @@ import numpy as np
 
 from tagscan.arrays import Array, Table, concatenate, offsets, rows_of, take
 from tagscan.errors import UserError
+from tagscan.generate.productions import FileFacts, Share, shares_of
 from tagscan.reconstruct.channels import CHANNELS, Channel
 from tagscan.reconstruct.settings import Sample
 from tagscan.storage import Format, Header, TreeReader, read_trees, write_trees
 
 log = logging.getLogger(__name__)
 
-CANDIDATES = Format("candidates", 1)
+CANDIDATES = Format("candidates", 2)
 _ROWS = "jets"  # the tree with a row for each candidate, in every channel
 
 
@@ -98,6 +99,7 @@ def read_sample(
         holder = {shard: file for file in files for shard in file.header["shards"]}
         extents = [holder[shard].header["shards"][shard] for shard in sample.shards]
         channel = CHANNELS[files[0].header["pipeline"].get("channel", "jets")]
+        shares, selected = file_shares([file.header for file in files]), set[int]()
         for shard, wanted in zip(sample.shards, _allotment(sample, extents, channel), strict=True):
             if not any(wanted):
                 continue
@@ -106,8 +108,26 @@ def read_sample(
             for label, jets in zip(sample.jets, wanted, strict=True):
                 chosen[np.flatnonzero(candidates.columns["label"] == label)[:jets]] = True
             chosen &= candidates.columns.pop("selected")
+            if shard in shares:
+                candidates.columns["weight"] = (
+                    candidates.columns["weight"] * shares[shard][1].factor
+                )
             if chosen.any():
+                if len(selected) < len(sample.jets):
+                    selected.update(np.unique(candidates.columns["label"][chosen]).tolist())
                 yield candidates if chosen.all() else candidates.rows(chosen)
+    for label in sample.jets.keys() - selected:
+        raise UserError(
+            f"reconstruction.jets: these cuts leave no {channel.names[label]} {channel.noun} in "
+            f"sample {sample.role}. Loosen them, or enlarge sizes.{sample.role}."
+        )
+
+
+def file_shares(headers: Iterable[Header]) -> dict[str, tuple[FileFacts, Share]]:
+    """By shard, each event file's part in the sample whose candidates have these headers."""
+    facts = {s: FileFacts(**f) for header in headers for s, f in header.get("files", {}).items()}
+    shares = shares_of(list(facts.values())) if facts else []
+    return dict(zip(facts, zip(facts.values(), shares, strict=True), strict=True))
 
 
 def read_shards(paths: Sequence[Path]) -> Iterator[Table]:

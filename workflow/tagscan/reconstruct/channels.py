@@ -30,8 +30,9 @@ class Channel:
         return tuple(dict.fromkeys(f for names in self.feature_sets.values() for f in names))
 
 
+REAL_HEAVY_FLAVOUR = "real heavy flavour"
 _DISPLACEMENTS: dict[str, tuple[int, ...]] = {
-    "real heavy flavour": (Origin.BOTTOM, Origin.CHARM),
+    REAL_HEAVY_FLAVOUR: (Origin.BOTTOM, Origin.CHARM),
     "V0 or other decay": (Origin.STRANGE, Origin.TAU),
     "pile-up": (Origin.PILEUP,),
     "material or fake": (Origin.MATERIAL, Origin.FAKE),

@@ -90,7 +90,7 @@ class TracksAndVertices(Settings):
     tracks: TrackSelection = TrackSelection()
     token_tracks: TrackSelection | None = None
     vertex: Vertexing = Vertexing()
-    significance_with_vertex_error: bool = False
+    significance_with_vertex_error: bool = True
 
     @property
     def selections(self) -> dict[str, TrackSelection]:

@@ -1,16 +1,29 @@
 """A study's evaluations, gathered for whatever reports on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from tagscan.arrays import Array
-from tagscan.evaluate.estimates import Estimate, Ratio, ratio
-from tagscan.evaluate.records import CURVES, Measure, PointEvaluation, Series
-from tagscan.evaluate.settings import NOMINAL
+from tagscan.evaluate.estimates import (
+    Estimate,
+    Ratio,
+    Scatter,
+    independent_scatter,
+    log_replicas,
+    paired_scatter,
+    ratio,
+)
+from tagscan.evaluate.records import Measure, PointEvaluation, Series
+from tagscan.evaluate.settings import CURVES, NOMINAL
+from tagscan.generate.settings import ROLES
 from tagscan.report.markup import Quantity, percent
 from tagscan.report.settings import ReportOrder
+from tagscan.study.points import parse_point, settings_at
 from tagscan.study.schema import Published, Study
+from tagscan.train.taggers.base import MAX_REPLICAS
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,7 @@ class Findings:
     name: str
     study: Study
     points: dict[str, PointEvaluation]
+    _size_factors: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def load(cls, order: ReportOrder, paths: Sequence[Path]) -> "Findings":
@@ -40,9 +54,7 @@ class Findings:
     @property
     def metrics(self) -> dict[str, str]:
         """With their names in words; the main one first."""
-        if (metric := self.study.traits.metric) != "rejection":
-            return {metric: metric.replace("_", " ")}
-        return {f"{n}_rejection": f"{n}-jet rejection" for n in self.study.classes.backgrounds}
+        return self.study.metrics
 
     @property
     def main_metric(self) -> str:
@@ -96,11 +108,11 @@ class Findings:
         value, low, high = (
             100 * below.value * (x - 1) for x in (found.value, found.low, found.high)
         )
-        return Quantity(value, low, high, mark=self.mark(found))
+        return Quantity(value, low, high, mark=self.mark(found, measure.series, reference))
 
-    def mark(self, found: Ratio) -> str:
+    def mark(self, found: Ratio, series: Series, reference: Series) -> str:
         """With replicas, a star marks what had to do without them."""
-        return "*" * bool(self.study.replicas and not found.with_training)
+        return "*" * (self.has_replicas and self.lacks_training(found, series, reference))
 
     @property
     def combined_taggers(self) -> list[str]:
@@ -121,7 +133,63 @@ class Findings:
 
     def ratio(self, measure: Measure, reference: Series) -> Ratio | None:
         above, below = self.estimate(measure), self.estimate(measure._replace(series=reference))
-        return ratio(above, below) if above and below else None
+        if not (above and below):
+            return None
+        if above.value == below.value and np.array_equal(above.deviations, below.deviations):
+            return ratio(above, below)  # The two are one model on the same jets, or act as such.
+        return ratio(above, below, self._scatter(measure, reference))
+
+    def _scatter(self, measure: Measure, reference: Series) -> Scatter | None:
+        """What training adds to a ratio: from the two trainings' replicas, or else nominal's."""
+        pair = (measure.series, reference)
+        own = [self._log_replicas(measure._replace(series=series)) for series in pair]
+        if paired := paired_scatter(*own):
+            return paired
+        if self.study.replicas or self.same_model(*pair):
+            return None
+        nominal = [self._log_replicas(measure._replace(series=s.at_nominal)) for s in pair]
+        factors = [self._fewer_jets(series.trained_on) for series in pair]
+        if measure.series.trained_on != reference.trained_on:
+            return independent_scatter(list(zip(nominal, factors, strict=True)))
+        paired = paired_scatter(*nominal)
+        return paired and replace(paired, variance=factors[0] * paired.variance)
+
+    def _log_replicas(self, measure: Measure) -> Array | None:
+        if not self.study.taggers[measure.series.tagger].learns:
+            return np.zeros(MAX_REPLICAS)
+        found = self.estimate(measure)
+        return log_replicas(found) if found else None
+
+    def _fewer_jets(self, point: str) -> float:
+        """How many times fewer jets a point trains on than nominal; its variance grows as much."""
+        if point not in self._size_factors:
+            sizes, own = (
+                self.study.sizes,
+                settings_at(self.study, parse_point(self.study, point)).sizes,
+            )
+            ratios = (sizes[r][n] / own[r][n] for r in ROLES[:2] for n in self.study.labels)
+            self._size_factors[point] = max(1, *ratios)
+        return self._size_factors[point]
+
+    @staticmethod
+    def same_model(one: Series, other: Series) -> bool:
+        """Whether both are one trained model, so that their ratio has no noise from training."""
+        return one._replace(point="") == other._replace(point="")
+
+    def lacks_training(self, found: Ratio, series: Series, reference: Series) -> bool:
+        """Whether a ratio compares two trainings, but its error is the test sample's alone."""
+        return not (found.with_training or self.same_model(series, reference))
+
+    @property
+    def has_replicas(self) -> bool:
+        return any(map(self.study.replicas_of, self.study.taggers))
+
+    @property
+    def without_replicas(self) -> list[str]:
+        """The labels of the taggers whose noise from training is not measured."""
+        taggers = self.study.taggers
+        unmeasured = (n for n, t in taggers.items() if t.learns and not self.study.replicas_of(n))
+        return list(map(self.tagger_label, unmeasured))
 
     def detail(self, series: Series, name: str) -> Array:
         return self.points[series.point].details[f"{series.path}/{name}"]
@@ -129,7 +197,7 @@ class Findings:
     def published(self, measure: Measure) -> Published | None:
         wanted = (*measure.series[:3], measure.metric, measure.at)
         for row in self.study.published * (not measure.series.frozen):
-            if (row.point, row.tagger, row.training, row.metric, row.at) == wanted:
+            if row.measure == wanted:
                 return row
         return None
 

@@ -13,9 +13,10 @@ from tagscan.evaluate.records import Measure
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.findings import Findings
 from tagscan.report.markup import percent
+from tagscan.report.methods import replicated
 from tagscan.report.tables import frozen_series, lines_of, systematic_metrics
 from tagscan.study.points import nominal_value, table_points
-from tagscan.study.schema import SYSTEMATICS
+from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 Variable = dict[str, Any]
 
@@ -27,7 +28,8 @@ def write_submission(findings: Findings, path: Path) -> None:
         {"comment": f"{title}. Simulation, by tagscan {__version__}."}
     ]
     for table in table_points(findings.study):
-        builder = {NOMINAL: _nominal, SYSTEMATICS: _systematics}.get(table, _scan)
+        builders = {NOMINAL: _nominal, SYSTEMATICS: _systematics, MEAN_RATIOS: _mean_ratios}
+        builder = builders.get(table, _scan)
         description, independent, dependent = builder(findings, table)
         data = {"independent_variables": independent, "dependent_variables": dependent}
         file = f"table_{table}.yaml"
@@ -77,6 +79,16 @@ def _nominal(findings: Findings, table: str) -> tuple[str, list[Variable], list[
     ]
     axis = _axis(findings.efficiency, [at or "all" for at in points])
     return f"{_subject(findings)} of each tagger.{findings.assumption}", [axis], columns
+
+
+def _mean_ratios(findings: Findings, table: str) -> tuple[str, list[Variable], list[Variable]]:
+    columns = [
+        _column(f"ratio of {words}", c.subject, list(c.ratios(findings, metric).values()))
+        for metric, words in findings.metrics.items()
+        for c in replicated(findings)
+    ]
+    axis = _axis(findings.efficiency, [at or "all" for at in findings.working_points])
+    return "Methods compared by the mean over their training replicas.", [axis], columns
 
 
 def _subject(findings: Findings) -> str:

@@ -12,9 +12,9 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.captions import CAPTIONS
 from tagscan.report.findings import Findings
 from tagscan.report.tables import PUBLISHED, blocks_of
-from tagscan.report.verdicts import standard, verdicts
+from tagscan.report.verdicts import caveats, standard, verdicts
 from tagscan.study.points import table_points
-from tagscan.study.schema import SYSTEMATICS
+from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 
 def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], path: Path) -> None:
@@ -33,11 +33,13 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
 
     tables = list(table_points(findings.study))
     sections["Performance"].append({"blocks": blocks_of(findings, NOMINAL)})
+    if MEAN_RATIOS in tables:
+        sections["Performance"].append({"blocks": blocks_of(findings, MEAN_RATIOS)})
     for kind, (section, _) in CAPTIONS.items():
         if section != "Scans":
             add_figures(kind)
         elif kind == "scan":
-            for table in (name for name in tables if name not in (NOMINAL, SYSTEMATICS)):
+            for table in (*findings.study.scans, *findings.study.grids):
                 sections[section].append({"heading": table})
                 add_figures("scan" if table in findings.study.scans else "grid", table)
                 sections[section].append({"blocks": blocks_of(findings, table)})
@@ -52,6 +54,7 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
         study=findings.study,
         facts=findings.points[NOMINAL].facts,
         standard=standard(findings),
+        caveats=caveats(findings),
         verdicts=verdicts(findings),
         sections=sections,
         published=PUBLISHED,

@@ -9,6 +9,7 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.report import markup
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity
+from tagscan.report.methods import replicated
 from tagscan.report.tables import (
     PUBLISHED,
     Block,
@@ -18,14 +19,15 @@ from tagscan.report.tables import (
     sources,
     systematic_metrics,
 )
-from tagscan.study.schema import SYSTEMATICS
+from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 
 def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) -> None:
     blocks = blocks_of(findings, table)
     md.write_text("\n".join(map(_markdown, blocks)), encoding="utf-8")
     tex.write_text("\n".join(map(_latex, blocks)), encoding="utf-8")
-    header, *rows = _systematics_rows(findings) if table == SYSTEMATICS else _rows(findings, table)
+    own = {SYSTEMATICS: _systematics_rows, MEAN_RATIOS: _mean_ratio_rows}
+    header, *rows = own[table](findings) if table in own else _rows(findings, table)
     write_csv(csv, [str(name) for name in header], rows)
 
 
@@ -99,3 +101,16 @@ def _systematics_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
                         change = findings.ratio(Measure(varied, metric, at), series)
                     row += [point and point.name, *_ratio_cells(change)]
                 yield tuple(row)
+
+
+def _mean_ratio_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
+    yield (
+        *("tagger", "training", "ref_tagger", "ref_training", "replicas", "metric", "at"),
+        *("ratio", "low", "high", "errors", "upper_limit", "p_value"),
+    )
+    for contrast in replicated(findings):
+        names = (*contrast.series[1:3], *contrast.reference[1:3], contrast.replicas)
+        for metric in findings.metrics:
+            for at, found in contrast.ratios(findings, metric).items():
+                tests = (found.upper_limit, found.p_value) if found else (None, None)
+                yield *names, metric, at, *_ratio_cells(found), *tests

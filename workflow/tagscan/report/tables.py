@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from tagscan.evaluate.estimates import Ratio
 from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, percent, scan_value
+from tagscan.report.methods import replicated
 from tagscan.study.points import Point, points_of, scan_values, table_points, variations
-from tagscan.study.schema import SYSTEMATICS
+from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 Cell = str | Quantity
 PUBLISHED = "published"
@@ -25,7 +29,9 @@ class Block:
 
 def blocks_of(findings: Findings, table: str) -> list[Block]:
     if table == NOMINAL:
-        return list(_nominal(findings))
+        return [*_nominal(findings), *_training_scatter(findings), *_files(findings)]
+    if table == MEAN_RATIOS:
+        return list(_mean_ratios(findings))
     if table == SYSTEMATICS:
         return list(_systematics(findings))
     return list((_scan if table in findings.study.scans else _grid)(findings, table))
@@ -70,20 +76,30 @@ def _change(findings: Findings, measure: Measure) -> Cell:
     found = findings.ratio(measure, measure.series.at_nominal)
     if not found:
         return _ABSENT
-    return Quantity(found.value, found.low, found.high, percent=True, mark=findings.mark(found))
+    if found.is_identity:
+        return "no effect"
+    mark = findings.mark(found, measure.series, measure.series.at_nominal)
+    return Quantity(found.value, found.low, found.high, percent=True, mark=mark)
 
 
 def _errors(findings: Findings) -> str:
     return f"Errors: test sample only (68%, bootstrap by production event).{findings.assumption}"
 
 
-def _paired_errors(findings: Findings) -> str:
-    if replicas := findings.study.replicas:
+def paired_errors(findings: Findings) -> str:
+    """A sentence on what the errors of ratios cover."""
+    if not findings.has_replicas:
         return (
-            f"Errors: test sample and training ({replicas} replicas), paired, 68%; "
-            "* marks the test sample alone."
+            "Errors: test sample only, paired, 68%. Retraining adds noise that they do not include."
         )
-    return "Errors: test sample only, paired, 68%. Retraining adds noise that they do not include."
+    counts = sorted(set(map(findings.study.replicas_of, findings.study.taggers)) - {0})
+    replicas = (
+        " or ".join(map(str, counts)) + " replicas" + " at nominal" * (not findings.study.replicas)
+    )
+    return (
+        f"Errors: test sample and training ({replicas}), paired, 68%. * marks a comparison of "
+        "trainings whose error is the test sample's alone."
+    )
 
 
 def _with_published(
@@ -101,9 +117,16 @@ def _with_published(
     return rows
 
 
-def _nominal(findings: Findings) -> Iterator[Block]:
+def _by_working_point(findings: Findings) -> list[str]:
     header = [findings.efficiency, *map(percent, filter(None, findings.working_points))]
-    header = header if findings.has_thresholds else ["Tagger", "Value"]
+    return header if findings.has_thresholds else ["Tagger", "Value"]
+
+
+def _nominal(findings: Findings) -> Iterator[Block]:
+    header, note = _by_working_point(findings), _errors(findings)
+    if names := findings.without_replicas:
+        named = f" for {', '.join(names)}" * findings.has_replicas
+        note += f" Noise from training is not measured{named}."
     for metric in findings.metrics:
         lines = [
             (
@@ -112,9 +135,7 @@ def _nominal(findings: Findings) -> Iterator[Block]:
             )
             for series in findings.series()
         ]
-        yield Block(
-            findings.heading(metric), header, _with_published(findings, lines), _errors(findings)
-        )
+        yield Block(findings.heading(metric), header, _with_published(findings, lines), note)
     if findings.factor == 1:
         return
     rows: list[list[Cell]] = []
@@ -124,7 +145,64 @@ def _nominal(findings: Findings) -> Iterator[Block]:
             rows.append([label, *(findings.difference(m, reference) or _ABSENT for m in measures)])
     if rows:
         title = f"Difference in points from {findings.tagger_label(findings.study.reference)}"
-        yield Block(f"{title} in the same training", header, rows, _paired_errors(findings))
+        yield Block(f"{title} in the same training", header, rows, paired_errors(findings))
+
+
+def _training_scatter(findings: Findings) -> Iterator[Block]:
+    def scatter(measure: Measure) -> Cell:
+        replicas = findings.factor * findings.points[NOMINAL].metrics[measure].replicas
+        return (
+            f"± {float(f'{replicas.std(ddof=1):.2g}'):g}"
+            if np.isfinite(replicas).all()
+            else _ABSENT
+        )
+
+    lines = [s for s in findings.series() if findings.study.replicas_of(s.tagger)]
+    for metric, words in findings.metrics.items() if lines else ():
+        rows = [
+            [
+                findings.label(s),
+                *(scatter(Measure(s, metric, at)) for at in findings.working_points),
+            ]
+            for s in lines
+        ]
+        note = (
+            "The standard deviation over replicas: trainings with other seeds, on resampled events."
+        )
+        yield Block(f"Noise from training in {words}", _by_working_point(findings), rows, note)
+
+
+def _files(findings: Findings) -> Iterator[Block]:
+    rows = [
+        [
+            *(file["name"], f"{file['events']:,}", str(file["production"])),
+            "not stated" if file["cross_section"] is None else f"{file['cross_section']:.4g}",
+            f"{100 * file['share']:.3g}%",
+        ]
+        for file in findings.points[NOMINAL].facts.get("files", ())
+    ]
+    if rows:
+        header = ["File", "Events", "Production", "Its cross-section (pb)", "Share of the weight"]
+        note = "Each production has the weight of its cross-section, however many files it is in."
+        yield Block("Event files", header, rows, note)
+
+
+def _mean_ratios(findings: Findings) -> Iterator[Block]:
+    def mean(found: Ratio | None) -> Cell:
+        return Quantity(found.value, found.low, found.high) if found else _ABSENT
+
+    def limit(found: Ratio | None) -> Cell:
+        return f"< {found.upper_limit:.3f}" if found else _ABSENT
+
+    errors = "Errors: test sample, and the error of the mean over the replicas; paired"
+    for metric, words in findings.metrics.items():
+        lines = {c.subject: c.ratios(findings, metric).values() for c in replicated(findings)}
+        for title, cell, note in (
+            (f"Ratio of {words}, mean over replicas", mean, f"{errors}, 68%."),
+            (f"Upper limit on that ratio of {words}", limit, f"{errors}, one-sided 95%."),
+        ):
+            rows = [[subject, *map(cell, ratios)] for subject, ratios in lines.items()]
+            yield Block(title, _by_working_point(findings), rows, note)
 
 
 def _scan(findings: Findings, scan: str) -> Iterator[Block]:
@@ -139,7 +217,7 @@ def _scan(findings: Findings, scan: str) -> Iterator[Block]:
         yield Block(title, header, _with_published(findings, lines), _errors(findings))
         changes = [[label, *(_change(findings, m) for m in measures)] for label, measures in lines]
         title = f"Relative change from nominal in {words}{findings.at(at)}"
-        yield Block(title, header, changes, _paired_errors(findings))
+        yield Block(title, header, changes, paired_errors(findings))
 
 
 def _grid(findings: Findings, grid: str) -> Iterator[Block]:
@@ -197,5 +275,7 @@ def _systematics(findings: Findings) -> Iterator[Block]:
             rows.append(row)
         title = f"Relative shifts of {findings.label(series)}, frozen"
         title += f", at its {percent(at)} threshold" if at else ""
-        note = _paired_errors(findings).partition(" Retraining")[0]
+        note = "Errors: test sample only, paired, 68%."
+        if findings.study.replicas:
+            note = paired_errors(findings)
         yield Block(title, header, rows, note)

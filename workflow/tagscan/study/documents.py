@@ -1,6 +1,7 @@
 """YAML as people type it: read strictly, merged by `extends`, and blamed by file and key."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,11 +9,18 @@ from typing import Any, ClassVar
 import yaml
 
 from tagscan.errors import UserError
+from tagscan.fields import parse_number
 
 Document = dict[str, Any]
 _MAX_BYTES = 1_000_000
 _NULLS = ("null", "Null", "NULL", "~")
 _MERGE = "tag:yaml.org,2002:merge"
+
+
+class Quoted(str):
+    """Text that stood in quotes, so that 'no' can be told from no."""
+
+    __slots__ = ()
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -30,6 +38,10 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+    def construct_scalar(self, node: Any) -> str:
+        text = str(super().construct_scalar(node))
+        return Quoted(text) if getattr(node, "style", None) else text
 
 
 def read_document(path: Path) -> Document:
@@ -112,3 +124,20 @@ def blame(layers: Sequence[Layer], keys: Sequence[str]) -> str:
     layer = max(reversed(layers), key=depth)
     key = ".".join(keys[1:] if layer.prefix and depth(layer) else keys)
     return f"{layer.origin}: {key}" if key else layer.origin
+
+
+def typed(given: Any) -> Any:
+    """Read text as YAML would, for options whose types no schema gives."""
+    if isinstance(given, dict):
+        return {key: typed(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [typed(value) for value in given]
+    if not isinstance(given, str):
+        return given
+    for read in (int, float, parse_number):
+        with suppress(ValueError):
+            return read(given)
+    words = {"true": True, "false": False, "none": None}
+    if not isinstance(given, Quoted):
+        words |= {"yes": True, "no": False, "on": True, "off": False}
+    return words.get(given.lower(), str(given))

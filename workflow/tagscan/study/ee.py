@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 from tagscan.detect.ee.settings import BFactoryDetector, LepDetector
 from tagscan.errors import suggest
 from tagscan.evaluate.settings import Evaluation
-from tagscan.fields import KeyFault, Number
+from tagscan.fields import KeyFault, Number, keys_under
 from tagscan.generate.ee.settings import Annihilation, Upsilon
 from tagscan.generate.settings import Role
+from tagscan.generate.sources import with_checked_lines
 from tagscan.reconstruct.ee.settings import (
     MIN_TRACK_PT,
     NEIGHBOUR_SHARE,
@@ -34,7 +35,17 @@ _AT_THE_Z = {"b": 0.2158, "c": 0.1722, "light": 0.6120}
 _Mixture = dict[str, Annotated[Number, Field(gt=0)]]
 
 
-class _LepStudy(Study):
+class _EeStudy(Study):
+    source: Annihilation | Upsilon
+
+    def completed(self) -> Self:
+        source = self.source
+        with keys_under("source"):
+            source = with_checked_lines(source, source.decay_long_lived, reserved=source.reserved)
+        return self.model_copy(update={"source": source})
+
+
+class _LepStudy(_EeStudy):
     margin: ClassVar[float]
     """Particles this far under a cut on momentum, as a share of it, must still be stored."""
 
@@ -80,8 +91,19 @@ class HemisphereStudy(_LepStudy):
         return self._classes(self.signal)
 
     @property
-    def unused(self) -> tuple[str, ...]:
-        return (*super().unused, "detector.ionisation", "detector.muon_system")
+    def idle(self) -> dict[str, str]:
+        parts = ("detector.ionisation", "detector.muon_system")
+        return super().idle | dict.fromkeys(parts, "no feature identifies particles")
+
+    def completed(self) -> Self:
+        study = super().completed()
+        if study.source.pythia:
+            from tagscan.generate.checks import adds_a_process
+
+            if adds_a_process(study.source.pythia):
+                cause = "another process would have no flavour as its label"
+                raise KeyFault("source.pythia", cause)
+        return study
 
     def recipe(self, role: Role, everything: bool = False) -> EeOrder:
         pipeline = HemispherePipeline(
@@ -94,14 +116,7 @@ class HemisphereStudy(_LepStudy):
         return EeOrder(pipeline=pipeline)
 
     @model_validator(mode="after")
-    def _labels_and_mixture_hold(self) -> Self:
-        if self.source.pythia:
-            from tagscan.generate.pythia import adds_a_process
-
-            if adds_a_process(self.source.pythia):
-                raise KeyFault(
-                    "source.pythia", "another process would have no flavour as its label"
-                )
+    def _mixture_holds(self) -> Self:
         if abs(self.energy - 91.2) > 3 and self.mixture == _AT_THE_Z:
             raise KeyFault("mixture", f"holds at the Z. Give the shares at {self.energy:g} GeV.")
         return self
@@ -137,9 +152,16 @@ class MuonStudy(_LepStudy):
         return self._classes("muon")
 
     @property
-    def unused(self) -> tuple[str, ...]:
-        impact = ("beam_spot", "tails", "resolution.d0", "resolution.z0")
-        return tuple(f"detector.{key}" for key in ("photons", "neutral_hadrons", *impact))
+    def idle(self) -> dict[str, str]:
+        keys = (
+            "photons",
+            "neutral_hadrons",
+            "beam_spot",
+            "tails",
+            "resolution.d0",
+            "resolution.z0",
+        )
+        return super().idle | {f"detector.{key}": "no feature depends on it" for key in keys}
 
     @property
     def mixed_shards(self) -> bool:
@@ -158,7 +180,7 @@ class MuonStudy(_LepStudy):
         return self
 
 
-class MesonStudy(Study):
+class MesonStudy(_EeStudy):
     channel: Literal["b_mesons"] = "b_mesons"
     source: Upsilon = Upsilon()
     detector: BFactoryDetector = BFactoryDetector()

@@ -4,8 +4,9 @@ from typing import Literal, Self, cast
 
 from pydantic import field_validator, model_validator
 
-from tagscan.fields import Distinct, KeyFault, Probability
-from tagscan.generate.settings import Flavour, Labelling, Pool, Role, Source
+from tagscan.fields import Distinct, KeyFault, Probability, keys_under
+from tagscan.generate.settings import PROTONS, Flavour, Labelling, Pool, Role, Source
+from tagscan.generate.sources import common_beams, completed, with_checked_lines
 from tagscan.reconstruct.settings import FURTHER, Pipeline, Reconstruction, ReconstructOrder
 from tagscan.study.schema import Classes, Study
 
@@ -34,6 +35,29 @@ class JetStudy(Study):
     @property
     def mixed_shards(self) -> bool:
         return not self.source.is_higgs
+
+    def completed(self) -> Self:
+        with keys_under("source"):
+            source, beams = completed(self.source)
+            found = common_beams(beams)
+        with keys_under("pileup_pool"):
+            pool = with_checked_lines(self.pileup_pool, source.decay_long_lived)
+        if found:
+            taken = {"beams": found.ids, "energy": float(f"{found.energy:.6g}")}
+            source = source.model_copy(update=taken)
+        return self.model_validate(dict(self) | {"source": source, "pileup_pool": pool})
+
+    @property
+    def idle(self) -> dict[str, str]:
+        idle, detector = super().idle, self.detector
+        features = {name for tagger in self.taggers.values() for name in tagger.features}
+        if "c" not in self.flavours:
+            idle["charm_fraction"] = "`flavours` has no c"
+        if not (detector.pileup.present or detector.primary_vertex.fitted):
+            idle["detector.beam_spot"] = "there is neither pile-up nor a fitted vertex"
+        if not (self.takes_tokens or any(name.startswith("lepton_") for name in features)):
+            idle["detector.leptons"] = "no tagger uses leptons"
+        return idle
 
     def recipe(self, role: Role, everything: bool = False) -> ReconstructOrder:
         features = {name for tagger in self.taggers.values() for name in tagger.features}
@@ -74,6 +98,9 @@ class JetStudy(Study):
     def _fits_the_source(self) -> Self:
         if self.label == "parton" and not self.source.is_higgs:
             raise KeyFault("label", "only Higgs samples have a parton label: use hadron")
+        if self.detector.pileup.present and self.source.beams != PROTONS:
+            cause = f"is of protons, but the files have the beams {self.source.beams}"
+            raise KeyFault("detector.pileup", cause)
         generated, selected = self.source.jets, self.reconstruction.jets
         if 0 < selected.min_pt < generated.min_pt:
             cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"

@@ -1,8 +1,6 @@
 """Find studies, detectors and cards by name, and resolve a study into validated settings."""
 
-import csv
-import glob
-import os
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,24 +11,25 @@ from typing import Any
 from pydantic import ValidationError
 
 from tagscan.errors import UserError, suggest
-from tagscan.fields import KeyFault
-from tagscan.generate.event_files import require_distinct
+from tagscan.fields import KeyFault, parse_number
+from tagscan.generate.cards import card_lines, read_card, whole_lines
+from tagscan.generate.event_files import matching
 from tagscan.study.channels import AnyStudy, study_of
-from tagscan.study.documents import Document, Layer, blame, merge, read_document
+from tagscan.study.documents import Document, Layer, blame, merge, read_document, typed
 from tagscan.study.points import (
     Point,
     listed_points,
     modes,
     nominal_value,
     parse_point,
+    require_an_effect,
     settings_at,
 )
+from tagscan.study.published import read_published, unmatched
 from tagscan.study.schema import Study
 
 STUDY_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 _YAML = (".yaml", ".yml")
-# What only steers Pythia's example programs, or its seed, is skipped in a card.
-_STEERING = ("main:", "next:", "init:", "stat:", "print:", "random:")
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,21 @@ class Library:
         return sorted(name for name in self.files("studies") if re.fullmatch(STUDY_NAME, name))
 
     def find(self, kind: str, name: Any, asker: str, suffixes: Sequence[str] = _YAML) -> Path:
-        files, path = self.files(kind, suffixes), Path(str(name))
+        """The file at a path; or of a name, the one in the folders."""
+        path, files = Path(str(name)).expanduser(), self.files(kind, suffixes)
         stem = path.stem if path.suffix in suffixes else str(name)
-        if path.name != str(name) and path.is_file():
+        if path.name != str(name):
+            if not path.is_file():
+                raise UserError(f"{asker}: no file '{name}' (paths start at the working folder)")
             return path
+        if path.suffix and path.is_file():
+            other = self.folders[0] / kind / path
+            if other.is_file() and other.read_bytes() != path.read_bytes():
+                raise UserError(f"{asker}: '{name}' could be ./{name} or {other}. Give the path.")
+            return path
+        beside = Path(asker.partition(": ")[0]).parent / path
+        if path.suffix and suffixes != _YAML and beside.is_file():
+            raise UserError(f"{asker}: paths start at the working folder, so write {beside}")
         if stem not in files:
             wanted = f"config/{kind}/{stem}{suffixes[0]}"
             raise UserError(f"{asker}: there is no {wanted}. {suggest(stem, files)}")
@@ -71,8 +81,11 @@ class Library:
         for layer in layers:
             data = merge(data, layer.document)
         with _blaming(layers):
-            study = study_of(data)
+            study = study_of(data).completed()
         _check(study, layers)
+        _check_energy(study, layers)
+        if not overrides:
+            self._check_published(study, own)
         return study
 
     def _lineage(self, kind: str, path: Path, children: tuple[Path, ...] = ()) -> list[Layer]:
@@ -103,46 +116,76 @@ class Library:
                 for file in self._lineage("detectors", path)
             ]
         if isinstance(source := document.get("source"), dict):
-            document["source"] = source = dict(source)
-            if isinstance(source.get("card"), str):
-                card = self.find("cards", source["card"], f"{origin}: source.card", (".cmnd",))
-                source["card"] = _card_lines(card)
-            if source.get("files"):
-                source["files"] = _event_files(source["files"], f"{origin}: source.files")
-        if isinstance(published := document.get("published"), str):
-            table = self.find("published", published, f"{origin}: published", (".csv",))
-            rows = [line for line in _lines(table) if not line.startswith("#")]
-            document["published"] = list(csv.DictReader(rows))
+            document["source"] = self._source(source, f"{origin}: source")
+        if isinstance(pool := document.get("pileup_pool"), dict):
+            document["pileup_pool"] = _with_whole_lines(pool, f"{origin}: pileup_pool")
+        if isinstance(taggers := document.get("taggers"), dict):
+            document["taggers"] = {name: _with_options(given) for name, given in taggers.items()}
+        if table := self._published(layer):
+            document["published"] = [row.model_dump() for row in read_published(table).values()]
         return [*before, Layer(origin, document)]
 
+    def _source(self, given: Document, asker: str) -> Document:
+        source = _with_whole_lines(given, asker)
+        if isinstance(card := source.get("card"), str) and "=" not in card:
+            source["card"] = read_card(self.find("cards", card, f"{asker}.card", (".cmnd",)))
+        elif lines := _texts(card):
+            source["card"] = card_lines(lines, f"{asker}.card")
+        if patterns := _texts(source.get("files")):
+            source["files"] = event_files(patterns, f"{asker}.files")
+        return source
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    def _published(self, layer: Layer) -> Path | None:
+        if isinstance(name := layer.document.get("published"), str):
+            return self.find("published", name, f"{layer.origin}: published", (".csv",))
+        return None
+
+    def _check_published(self, study: Study, own: Layer) -> None:
+        """Refuse a row of the study's own file that matches nothing.
+
+        A shipped or inherited file may hold more than this study measures; its report says so.
+        """
+        path = self._published(own)
+        if path and not (self.folders[-1] / "published" / path.name).exists():
+            places = {row: place for place, row in read_published(path).items()}
+            for row, reason in unmatched(study):
+                raise UserError(f"{places[row]}: {reason} Mend the row, or start it with #")
 
 
-def _card_lines(path: Path) -> list[str]:
-    """A Pythia card's settings, without its comments."""
-    text = re.sub(r"(?ms)^\s*/\*.*?^\s*\*/", "", "\n".join(_lines(path)))
-    lines = (" ".join(re.split("[!#]", line)[0].split()) for line in text.splitlines())
-    settings = [s for s in lines if s[:1].isalnum() and not s.lower().startswith(_STEERING)]
-    if not settings:
-        raise UserError(f"{path}: holds no Pythia setting")
-    return settings
+def _texts(given: Any) -> list[str]:
+    """One text or a list of them, as a list. Anything else is left for the schema to refuse."""
+    items = given if isinstance(given, list) else [given]
+    return items if all(isinstance(item, str) for item in items) else []
 
 
-def _event_files(given: Any, asker: str) -> list[str]:
-    files: list[str] = []
-    for pattern in map(str, given if isinstance(given, list) else [given]):
-        path = Path(os.path.expanduser(pattern))  # noqa: PTH111
-        found = [str(path)] if path.is_file() else sorted(glob.glob(str(path)))  # noqa: PTH207
-        if not found:
-            raise UserError(f"{asker}: no file '{pattern}' (paths start at the working folder)")
-        files += found
-    try:
-        require_distinct(list(map(Path, files)))
-    except UserError as error:
-        raise UserError(f"{asker}: {error}") from error
-    return files
+def _with_whole_lines(given: Document, asker: str) -> Document:
+    lines = _texts(given.get("pythia"))
+    return given | ({"pythia": whole_lines(lines, f"{asker}.pythia")} if lines else {})
+
+
+def _with_options(tagger: Any) -> Any:
+    has_options = isinstance(tagger, dict) and "options" in tagger
+    return tagger | {"options": typed(tagger["options"])} if has_options else tagger
+
+
+def event_files(patterns: Sequence[str], asker: str) -> list[str]:
+    """The files that paths or patterns name. Each must name some."""
+    for pattern in (pattern for pattern in patterns if not matching(pattern)):
+        raise UserError(f"{asker}: no file '{pattern}' (paths start at the working folder)")
+    return [name for pattern in patterns for name in matching(pattern)]
+
+
+def _check_energy(study: Study, layers: Sequence[Layer]) -> None:
+    """Event files overrule an energy that is inherited, but not one that is given with them."""
+    given = None
+    for layer in reversed(layers):
+        source = layer.document.get("source") or {}
+        given = given or (source.get("energy") and (layer.origin, source["energy"]))
+        if source.get("files"):
+            if given and not math.isclose(parse_number(given[1]), study.energy, rel_tol=0.01):
+                cause = f"is {given[1]}, but the files' beams give {study.energy:g} GeV"
+                raise UserError(f"{given[0]}: source.energy: {cause}. Remove it.")
+            return
 
 
 def _check(study: Study, layers: Sequence[Layer]) -> None:
@@ -158,6 +201,9 @@ def _check(study: Study, layers: Sequence[Layer]) -> None:
         except UserError as error:
             place = blame(layers, ("scans", point.values[-1][0], "values"))
             raise UserError(f"{place}: {error}") from error
+    for scan in study.scans:
+        with _blaming(layers, "scans", scan):
+            require_an_effect(study, scan)
 
 
 def checked_point(study: Study, name: str) -> Point:

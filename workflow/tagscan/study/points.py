@@ -9,7 +9,7 @@ from tagscan.detect.settings import Dependence
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault, Settings, format_number, parse_number
-from tagscan.study.schema import SYSTEMATICS, Study
+from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
 
 Value = tuple[float, ...]
 OwnStudy = TypeVar("OwnStudy", bound=Study)
@@ -51,13 +51,11 @@ def _number_at(study: Study, path: str) -> float | None:
         if key not in children:
             raise KeyFault("setting", f"'{path}' has no '{key}'. {suggest(key, children)}")
         found = children[key]
-    if not f"{path}.".startswith(tuple(f"{root}." for root in _SCANNABLE)):
+    if not any(_under(path, root) for root in _SCANNABLE):
         advice = " To cut on jets, scan reconstruction.jets." * path.startswith("source.jets")
         raise KeyFault(
             "setting", f"'{path}' cannot be scanned; {', '.join(_SCANNABLE)} can.{advice}"
         )
-    if f"{path}.".startswith(tuple(f"{root}." for root in study.unused)):
-        raise KeyFault("setting", f"'{path}' has no effect in this study")
     if path in ("sizes.A", "sizes.C"):
         found = tuple({found[name] for name in study.labels})
         return found[0] if len(found) == 1 else None
@@ -106,6 +104,8 @@ def table_points(study: Study) -> dict[str, list[Point]]:
     tables |= {grid: points_of(study, *scans) for grid, scans in study.grids.items()}
     if varied := [point for scan in study.scans for point in variations(study, scan) if point]:
         tables[SYSTEMATICS] = [Point(), *varied]
+    if any(all(study.replicas_of(name) for name, _ in pair) for pair in study.contrasts):
+        tables[MEAN_RATIOS] = [Point()]
     return tables
 
 
@@ -154,6 +154,23 @@ def settings_at(study: OwnStudy, point: Point) -> OwnStudy:
                 holder = holder[key]
             holder[last] = parse_number(format_number(number))
     return type(study).model_validate(data)
+
+
+def require_an_effect(study: Study, scan: str) -> None:
+    """Raise a KeyFault if no listed point gives any of the scan's settings something to act on."""
+    paths, reasons = study.scans[scan].setting, []
+    for point in (p for p in listed_points(study) if scan in dict(p.values)):
+        others = Point(tuple(value for value in point.values if value[0] != scan))
+        for idle in (settings_at(study, point).idle, settings_at(study, others).idle):
+            reasons = [why for path in paths for root, why in idle.items() if _under(path, root)]
+            if not all(any(_under(path, root) for root in idle) for path in paths):
+                return
+    if reasons:
+        raise KeyFault("setting", f"'{paths[0]}' has no effect in this study: {reasons[0]}")
+
+
+def _under(path: str, root: str) -> bool:
+    return f"{path}.".startswith(f"{root}.")
 
 
 def modes(study: Study, point: Point, tagger: str) -> tuple[bool, bool]:

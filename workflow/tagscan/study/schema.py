@@ -10,20 +10,38 @@ from pydantic import Field, model_validator
 from tagscan.detect.settings import Detector
 from tagscan.errors import suggest
 from tagscan.evaluate.settings import NOMINAL, Evaluation, Verdicts
-from tagscan.fields import Distinct, Integer, KeyFault, Number, Settings, Several, Text
+from tagscan.fields import (
+    Distinct,
+    Fraction,
+    Integer,
+    KeyFault,
+    Number,
+    Settings,
+    Several,
+    Text,
+    keys_under,
+)
 from tagscan.generate.settings import MAX_SHARDS, ROLES, Role
 from tagscan.reconstruct.channels import CHANNELS, Channel
 from tagscan.reconstruct.ee.settings import EeOrder
 from tagscan.reconstruct.settings import ReconstructOrder
 from tagscan.train.settings import TWO_STAGE, Cascade
 from tagscan.train.taggers import KINDS, AnyTagger
-from tagscan.train.taggers.base import Training
+from tagscan.train.taggers.base import Replicas, Training
 
 TAGGER_NAME = r"[A-Za-z][A-Za-z0-9_]*"
 SCAN_NAME = r"[a-z][a-z0-9]*"
 SYSTEMATICS = "systematics"
+MEAN_RATIOS = "mean_ratios"
+NOMINAL_REPLICAS = 5
 MIN_JETS = 10
 MAX_TRAINING_JETS = 10**8
+_TRAINING_CONTRASTS: tuple[tuple[Training, Training], ...] = (
+    ("cascade", "single"),
+    ("cascade", "pooled"),
+    ("gated", "pooled"),
+    ("pooled", "single"),
+)
 
 _Counts = dict[str, Annotated[Integer, Field(ge=0, le=10**9)]]
 
@@ -74,9 +92,13 @@ class Published(Settings):
     tagger: str
     training: str
     metric: str
-    at: Number
+    at: Fraction
     value: Number
-    error: Number
+    error: Annotated[Number, Field(ge=0)]
+
+    @property
+    def measure(self) -> tuple[str, str, str, str, float]:
+        return self.point, self.tagger, self.training, self.metric, self.at
 
 
 def _for_all_classes(role: str, given: Any, channel: Channel) -> Any:
@@ -95,10 +117,8 @@ def _in_channel(name: str, given: Any, channel: Channel) -> Any:
     if kind not in KINDS:
         return given
     stated = {key: value for key, value in given.items() if value is not None}
-    try:
+    with keys_under(f"taggers.{name}"):
         return given | {"kind": kind} | KINDS[kind].inputs_in(channel, stated)
-    except KeyFault as fault:
-        raise KeyFault(f"taggers.{name}.{fault.key}", str(fault)) from fault
 
 
 class Study(Settings):
@@ -112,7 +132,7 @@ class Study(Settings):
     taggers: Annotated[dict[str, AnyTagger], Field(min_length=1)]
     trainings: Distinct[Training] = ("single", "cascade", "gated", "pooled")
     cascade: Cascade = Cascade(keep=(0.9,))
-    replicas: Annotated[Integer, Field(ge=0, le=100)] = 0
+    replicas: Replicas | None = None
     reweight: bool = False
     negative_weights: Literal["drop", "absolute"] = "drop"
     scans: dict[str, Scan] = {}  # noqa: RUF012
@@ -130,10 +150,44 @@ class Study(Settings):
     def energy(self) -> float:
         """Of the collisions, in GeV."""
 
+    @abstractmethod
+    def completed(self) -> Self:
+        """The study with its source checked by Pythia, and with what its event files say."""
+
     @property
-    def unused(self) -> tuple[str, ...]:
-        """Settings that it accepts, since files are shared, but that change none of its numbers."""
-        return () if self.takes_tokens else ("reconstruction.token_tracks",)
+    def idle(self) -> dict[str, str]:
+        """The settings that change none of this study's numbers, each with the reason."""
+        detector = self.detector
+        staged = {name for name in self.taggers if TWO_STAGE & set(self.trainings_of(name))}
+        cases = [
+            (not self.takes_tokens, "no tagger takes tokens", ["reconstruction.token_tracks"]),
+            (not detector.tails.fraction, "detector.tails.fraction is 0", ["detector.tails.scale"]),
+            (detector.tails.scale == 1, "detector.tails.scale is 1", ["detector.tails.fraction"]),
+            (
+                not detector.fakes.rate,
+                "detector.fakes.rate is 0",
+                ["detector.fakes.d0", "detector.fakes.z0"],
+            ),
+            (
+                not detector.material,
+                "the detector has no material",
+                ["reconstruction.vertex.material_window"],
+            ),
+            (not staged, "no tagger has a cascade or gated training", ["cascade"]),
+            (not any(map(self.uses_c, self.taggers)), "all trainings are single", ["sizes.C"]),
+            (
+                True,
+                "it only refuses a cascade cut",
+                ["cascade.min_jets"] * (len(self.cascade.cuts) == 1),
+            ),
+            (
+                True,
+                "it has no second stage",
+                [f"taggers.{n}.hidden_stage2" for n in self.taggers.keys() - staged],
+            ),
+            (True, "it only adds errors", [f"taggers.{name}.replicas" for name in self.taggers]),
+        ]
+        return {path: reason for holds, reason, paths in cases if holds for path in paths}
 
     @property
     def loosest_working_point(self) -> float:
@@ -163,11 +217,40 @@ class Study(Settings):
         return {name: label for name, label in self.traits.labels.items() if name in used}
 
     @property
+    def metrics(self) -> dict[str, str]:
+        """The names of the metrics, each with its words; the main one first."""
+        if (metric := self.traits.metric) != "rejection":
+            return {metric: metric.replace("_", " ")}
+        return {f"{n}_rejection": f"{n}-jet rejection" for n in self.classes.backgrounds}
+
+    @property
     def takes_tokens(self) -> bool:
         return any("tokens" in tagger.lists for tagger in self.taggers.values())
 
     def trainings_of(self, tagger: str) -> tuple[Training, ...]:
         return self.taggers[tagger].trainings or self.trainings
+
+    def uses_c(self, tagger: str) -> bool:
+        """Whether this tagger learns from sample C."""
+        return self.trainings_of(tagger) != ("single",) or bool(self.taggers[tagger].select)
+
+    def replicas_of(self, tagger: str, at_nominal: bool = True) -> int:
+        """How often a tagger's training is repeated, at nominal or at any other point."""
+        settings = self.taggers[tagger]
+        if not settings.learns or not (at_nominal or self.replicas):
+            return 0
+        given = (settings.replicas, self.replicas, NOMINAL_REPLICAS)
+        return next(count for count in given if count is not None)
+
+    @property
+    def contrasts(self) -> list[tuple[tuple[str, Training], tuple[str, Training]]]:
+        """The methods to compare, as (tagger, training): trainings first, and then taggers."""
+        combined = [name for name, tagger in self.taggers.items() if tagger.kind != "variable"]
+        pairs = [((name, a), (name, b)) for name in combined for a, b in _TRAINING_CONTRASTS]
+        for name in (name for name in combined or self.taggers if name != self.reference):
+            plain: dict[Training, None] = dict.fromkeys((self.trainings_of(name)[0], "pooled"))
+            pairs += [((name, training), (self.reference, training)) for training in plain]
+        return [pair for pair in pairs if all(t in self.trainings_of(name) for name, t in pair)]
 
     @property
     def reference(self) -> str:
@@ -218,8 +301,6 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _samples(self) -> Self:
-        if self.replicas == 1:
-            raise KeyFault("replicas", "a spread needs at least 2, and is rough under 5")
         noun = self.traits.noun
         for name in self.labels:
             if (per_shard := self.per_shard(name)) < 1:
@@ -236,10 +317,8 @@ class Study(Settings):
         for name, tagger in self.taggers.items():
             trainings = set(self.trainings_of(name))
             largest = a + c if "pooled" in trainings else max(a, c * bool(TWO_STAGE & trainings))
-            try:
+            with keys_under(f"taggers.{name}"):
                 tagger.check_sizes(a + c if trainings == {"pooled"} else a, largest)
-            except KeyFault as fault:
-                raise KeyFault(f"taggers.{name}.{fault.key}", str(fault)) from fault
         return self
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from tagscan.arrays import Array, Table, take
 from tagscan.generate import pythia
 from tagscan.generate.ee.settings import B_MASS, Upsilon
 from tagscan.generate.origins import Origin, Signature
-from tagscan.generate.record import from_pythia, long_lived
+from tagscan.generate.record import first_ancestors, from_pythia, long_lived
 from tagscan.generate.settings import ShardId
 
 _PDG = {"B0": 511, "B0bar": -511}
@@ -43,7 +43,7 @@ def events(source: Upsilon, shard: ShardId, seed: int) -> Iterator[tuple[int, Ta
         batch = pythia.next_events(generator, 1)
         visible = from_pythia(batch, generator.particleData).visible
         mother, pdg = (ak.to_numpy(batch["prt", name][0]) for name in ("mother1", "id"))
-        visible["event"] = _ancestors(mother)[visible["index"]] - 1
+        visible["event"] = first_ancestors(mother)[visible["index"]] - 1
         visible["signature"] = _signatures(visible, mother, np.abs(pdg), generator.particleData)
         yield _TOGETHER, take(visible, np.argsort(visible["event"], kind="stable"))
 
@@ -52,7 +52,7 @@ def _signatures(visible: Table, mother: Array, species: Array, particle_data: An
     kinds, which = np.unique(species, return_inverse=True)
     flies = np.array([long_lived(int(kind), particle_data) for kind in kinds])[which]
     rows, own = visible["index"], np.abs(visible["pdg"])
-    parent = flies[_ancestors(np.where(flies > 0, 0, mother))[mother[rows]]]
+    parent = flies[first_ancestors(np.where(flies > 0, 0, mother))[mother[rows]]]
     lepton, primary = (own == 11) | (own == 13), parent == Origin.BOTTOM
     cases = {
         Signature.PRIMARY_LEPTON: lepton & primary,
@@ -64,11 +64,3 @@ def _signatures(visible: Table, mother: Array, species: Array, particle_data: An
         Signature.CHARM_PION: (own == 211) & (parent == Origin.CHARM),
     }
     return np.select(list(cases.values()), list(cases), Signature.OTHER).astype("i1")
-
-
-def _ancestors(mother: Array) -> Array:
-    """For each row of a record, that of its first ancestor."""
-    rows = np.where(mother > 0, mother, np.arange(len(mother)))
-    while not np.array_equal(rows, further := rows[rows]):
-        rows = further
-    return rows

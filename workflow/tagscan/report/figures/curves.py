@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from tagscan.evaluate.records import CURVES, Measure, Series
+from tagscan.evaluate.records import Measure, Series
+from tagscan.evaluate.settings import CURVES
 from tagscan.report.figures.style import (
     Figures,
     colour,
     intervals,
     log_scale,
+    note_errors,
     panels,
     with_ratio_panels,
 )
@@ -79,6 +81,7 @@ def _curves(findings: Findings, lines: Sequence[Series], wide_ratio: bool = Fals
         top.set(ylabel=findings.heading(metric), xlim=(curve[0], curve[-1]))
         top.legend(loc="upper right" if factor == 1 else "best", ncols=1 + (len(lines) > 7))
         bottom.set(xlabel=findings.efficiency, ylabel="Ratio to first")
+        note_errors(bottom, findings, ((series, lines[0]) for series in lines))
         if wide_ratio or bottom.dataLim.ymax > 8:
             log_scale(bottom)
         for panel in (top, bottom):

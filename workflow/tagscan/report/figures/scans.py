@@ -8,6 +8,7 @@ from tagscan.report.figures.style import (
     colour,
     error_bars,
     intervals,
+    note_errors,
     panels,
     with_ratio_panels,
 )
@@ -50,6 +51,8 @@ def scan_plots(findings: Findings) -> Figures:
                 top.set_ylabel(findings.heading(metric, at))
                 top.set_ylim(top=top.get_ylim()[1] + 0.3 * np.ptp(top.get_ylim()))
                 top.legend(ncols=2, fontsize=7.5)
+                own = (s for line in lines.values() for s in line if s.tagger == tagger)
+                note_errors(bottom, findings, ((series, series.at_nominal) for series in own))
                 bottom.axhline(1, color="grey", linewidth=0.8)
                 bottom.set_xticks(x, [scan_value(value).replace(" + ", "\n+") for value in values])
                 bottom.set(xlabel=mathtext(findings.scan_label(scan)), ylabel="Ratio to nominal")

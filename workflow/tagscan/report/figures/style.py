@@ -1,6 +1,6 @@
 """What the figures share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from tagscan.arrays import Array
 from tagscan.evaluate.estimates import Estimate, Ratio
+from tagscan.evaluate.records import Series
+from tagscan.report.findings import Findings
+from tagscan.report.markup import mathtext
 from tagscan.study.schema import Study
 
 Figures = Iterator[tuple[str, Figure]]
@@ -57,6 +60,20 @@ def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
 def error_bars(axes: Any, x: Any, rows: Array, **style: Any) -> None:
     errors = np.maximum([rows[0] - rows[1], rows[2] - rows[0]], 0)
     axes.errorbar(x, rows[0], errors, **{"marker": "o", "markersize": 3.5, "linewidth": 1} | style)
+
+
+def note_errors(axes: Any, findings: Findings, pairs: Iterable[tuple[Series, Series]]) -> None:
+    """Name, in a panel of ratios, the taggers whose errors leave out the noise of training."""
+    names = {
+        findings.tagger_label(series.tagger): None
+        for pair in pairs
+        for series in pair
+        if not findings.same_model(*pair)
+        if findings.tagger_label(series.tagger) in findings.without_replicas
+    }
+    if names:
+        text = f"no training noise in the errors of {', '.join(names)}"
+        axes.set_title(mathtext(text), loc="right", fontsize=7, color="grey", pad=2)
 
 
 def log_scale(axes: Any) -> None:

@@ -31,7 +31,7 @@ class Ann(Tagger):
     hidden_stage2: _Nodes = 15
     epochs: Annotated[Integer, Field(ge=2, le=100_000)] = 100
     learning_rate: Annotated[Number, Field(gt=0, le=1)] = 0.05
-    weight_decay: Annotated[Number, Field(ge=0, le=1)] = 0
+    weight_decay: Annotated[Number, Field(ge=0, le=1)] = 1e-5  # It steadies the fit at no loss.
 
     def for_stage2(self) -> "Ann":
         return self.model_copy(update={"hidden": self.hidden_stage2})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tagscan.arrays import Array, Table
 from tagscan.errors import suggest
@@ -18,6 +18,16 @@ from tagscan.reconstruct.channels import Channel
 from tagscan.reconstruct.settings import FEATURE_SETS
 
 Training = Literal["single", "cascade", "gated", "pooled"]
+
+
+def _not_one(replicas: int) -> int:
+    if replicas == 1:
+        raise ValueError("a spread needs at least 2, and is rough under 5")
+    return replicas
+
+
+MAX_REPLICAS = 100
+Replicas = Annotated[Integer, Field(ge=0, le=MAX_REPLICAS), AfterValidator(_not_one)]
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,6 @@ class Tagger(Settings):
     """What its library would import if it could, and never use. A job hides them."""
     longest_job: ClassVar[float] = math.inf
     """In seconds. A fit that resumes from checkpoints need not fit in one job."""
-    gpus: ClassVar[int] = 0
     library_megabytes: ClassVar[float] = 400
     score_name: ClassVar[str] = "log-odds"
     chooses: ClassVar[bool] = False
@@ -79,6 +88,7 @@ class Tagger(Settings):
     seed: Integer = 0
     trainings: Distinct[Training] | None = None
     scans: Literal["retrain", "frozen", "none"] = "retrain"
+    replicas: Replicas | None = None
 
     @model_validator(mode="after")
     def _enough_to_select(self) -> Self:
@@ -92,9 +102,19 @@ class Tagger(Settings):
         return ()
 
     @property
+    def learns(self) -> bool:
+        """Whether other training jets or another seed would give other scores."""
+        return True
+
+    @property
     def cores(self) -> int:
         """That one fit uses."""
         return 1
+
+    @property
+    def gpus(self) -> int:
+        """That one fit could use."""
+        return 0
 
     @classmethod
     def inputs_in(cls, channel: Channel, given: dict[str, Any]) -> dict[str, Any]:

@@ -3,37 +3,25 @@
 import hashlib
 import importlib
 import inspect
+import random
 import re
 import sys
 from contextlib import suppress
 from modulefinder import ModuleFinder
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
+from tagscan import seeds
 from tagscan.arrays import Array, Table
 from tagscan.errors import UserError, suggest
-from tagscan.fields import KeyFault, parse_number
+from tagscan.fields import KeyFault
 from tagscan.reconstruct.candidates import Candidates
 from tagscan.train.taggers.base import Lesson, Tagger
 
 _FLOOR = 1e-12  # Forests give probabilities of exactly 0.
-
-
-def _typed(given: Any) -> Any:
-    """Study files are read as text, and no schema says what type an estimator's option has."""
-    if isinstance(given, dict):
-        return {key: _typed(value) for key, value in given.items()}
-    if isinstance(given, list):
-        return [_typed(value) for value in given]
-    if not isinstance(given, str):
-        return given
-    for read in (int, float, parse_number):
-        with suppress(ValueError):
-            return read(given)
-    return {"true": True, "false": False, "none": None}.get(given.lower(), given)
 
 
 class Estimator(Tagger):
@@ -41,7 +29,7 @@ class Estimator(Tagger):
 
     kind: Literal["estimator"] = "estimator"
     path: str
-    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = {}  # noqa: RUF012
+    options: dict[str, Any] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
     def _has_a_module(self) -> Self:
@@ -92,8 +80,7 @@ class Estimator(Tagger):
         import skops.io
 
         estimator = self.build()
-        if hasattr(estimator, "random_state") and "random_state" not in self.options:
-            estimator.random_state = lesson.seed
+        self._seed(estimator, lesson.seed)
         if lesson.classes > 2 and hasattr(estimator, "predict_proba"):
             target, weight = lesson.target, lesson.weight
         else:
@@ -108,6 +95,17 @@ class Estimator(Tagger):
         else:
             estimator.fit(lesson.candidates.matrix(self.features), target, **weights)
         return {"skops": np.frombuffer(skops.io.dumps(estimator), np.uint8)}
+
+    def _seed(self, estimator: Any, seed: int) -> None:
+        """Seed the estimator, those inside it, and the global generators that any may draw on."""
+        if hasattr(estimator, "random_state") and "random_state" not in self.options:
+            estimator.random_state = seed
+        parameters = estimator.get_params() if hasattr(estimator, "set_params") else {}
+        for name, value in parameters.items():
+            if name.endswith("__random_state") and value is None:
+                estimator.set_params(**{name: seeds.integer(seed, name, bits=31)})
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
 
     def score(self, state: Table, candidates: Candidates) -> Array:
         estimator, features = self._load(state), candidates.matrix(self.features)

@@ -7,6 +7,7 @@ from pydantic import model_validator
 from tagscan.arrays import Array, Table
 from tagscan.fields import KeyFault
 from tagscan.reconstruct.candidates import Candidates
+from tagscan.reconstruct.settings import LIKELIHOODS
 from tagscan.train.taggers.base import Lesson, Tagger
 
 
@@ -20,6 +21,10 @@ class Variable(Tagger):
         if len(self.features) != 1:
             raise KeyFault("features", "a `variable` tagger takes exactly one")
         return self
+
+    @property
+    def learns(self) -> bool:
+        return self.features[0] in LIKELIHOODS
 
     def fit(self, lesson: Lesson) -> Table:
         return {}

@@ -31,7 +31,6 @@ class Transformer(Tagger):
 
     libraries = ("torch",)
     longest_job = 3 * 3600
-    gpus = 1
     library_megabytes = 1000
 
     kind: Literal["transformer"] = "transformer"
@@ -57,6 +56,7 @@ class Transformer(Tagger):
     origin_task: _Weight = 0
     vertex_task: _Weight = 0
     threads: Annotated[Integer, Field(ge=1, le=256)] = 1
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")] = "auto"
 
     @model_validator(mode="before")
     @classmethod
@@ -99,11 +99,16 @@ class Transformer(Tagger):
     def cores(self) -> int:
         return self.threads
 
+    @property
+    def gpus(self) -> int:
+        return int(self.device != "cpu")
+
     def require_libraries(self) -> None:
         if find_spec("torch") is None:
             raise UserError(
                 "a transformer needs PyTorch. Install it with: pip install 'tagscan[transformer]', "
-                "or in a checkout with: make transformer"
+                "or in a checkout with: make transformer. On Linux that downloads about 3 GB, "
+                "most of it for GPUs."
             )
 
     def fit(self, lesson: Lesson) -> Table:

@@ -68,7 +68,9 @@ class Training:
     def __init__(self, settings: Transformer, lesson: Lesson) -> None:
         torch.manual_seed(lesson.seed)
         self.settings, self.lesson = settings, lesson
-        self.network = Network(settings, 1 if lesson.classes == 2 else lesson.classes)
+        self.network = Network(
+            settings, 1 if lesson.classes == 2 else lesson.classes, training=True
+        )
         inputs = matrices(settings, lesson.candidates)
         for embedding in self.network.embeddings:
             embedding.fit_scaling(inputs.pop(0))

@@ -11,7 +11,7 @@ from torch.nn import functional
 from tagscan.arrays import Array, Table
 from tagscan.generate.origins import Origin, Signature
 from tagscan.storage import nest, unnest
-from tagscan.train.taggers.transformer import Transformer
+from tagscan.train.taggers.transformer import Transformer, devices
 from tagscan.train.taggers.transformer.tokens import Batch, Tokens
 
 _SCORED_AT_ONCE = 4096  # tokens, at a widest layer of 128: what stays in a CPU's cache
@@ -113,7 +113,7 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Transformer, outputs: int) -> None:
+    def __init__(self, settings: Transformer, outputs: int, training: bool = False) -> None:
         super().__init__()
         width, kinds = settings.width, (settings.features, *settings.tokens.values())
         self.embeddings = [Embedding(len(columns), settings) for columns in kinds]
@@ -125,7 +125,7 @@ class Network(nn.Module):
         self.origin = nn.Linear(width, _ORIGINS) if settings.origin_task else nn.Identity()
         self.vertex = nn.Linear(width, _VERTEX_SPACE) if settings.vertex_task else nn.Identity()
         self.widest = max(3 * settings.heads * settings.key_size, settings.feed_forward, 64)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = devices.chosen(settings.device, training)
         self.to(self.device)
 
     def encode(self, slots: Tensor, masks: list[Tensor]) -> tuple[Tensor, Tensor]:

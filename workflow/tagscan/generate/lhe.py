@@ -1,0 +1,122 @@
+"""Les Houches event files: what their header says, their weights, and a copy for Pythia."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from tagscan.arrays import Array
+from tagscan.errors import UserError
+from tagscan.generate.event_files import LHE_EVENT, Beams, lines_of
+from tagscan.generate.productions import CrossSection
+
+# Pythia passes over the events that fail or are vetoed, and its batches do not say which. So each
+# event's place rides along in the far digits of its alpha_QED, which Pythia only hands on.
+_ALPHA_STEP, _PLACE_STEP, _USUAL_ALPHA = 1e-7, 5e-14, 0.0078
+
+
+@dataclass(frozen=True)
+class Head:
+    """All that a file says before its first event."""
+
+    beams: Beams
+    strategy: int  # IDWTUP, without its sign
+    processes: dict[int, CrossSection]  # by their number
+    run_card: dict[str, str]  # MadGraph's, in lower case
+    commands: tuple[str, ...]  # with which MadGraph defined the process
+    by_powheg: bool
+
+    def number(self, key: str) -> float:
+        """A number of the run card, or 0 if it has none of this name."""
+        try:
+            return float(self.run_card.get(key, "0").replace("d", "e"))
+        except ValueError:
+            return 0
+
+
+def read_head(path: Path) -> Head:
+    lines = takewhile(lambda line: not line.lstrip().startswith(LHE_EVENT), lines_of(path))
+    text = b"".join(lines).decode(errors="replace")
+    try:
+        (block,) = re.findall(r"(?s)<init(?:\s[^>]*)?>(.*?)</init>", text)[-1:]
+        first, *rows = (row.split() for row in block.splitlines() if row.strip())
+        beams = Beams(
+            (int(first[0]), int(first[1])), 2 * math.sqrt(float(first[2]) * float(first[3]))
+        )
+        strategy, count = abs(int(first[8])), int(first[9])
+        processes = {int(row[3]): CrossSection(*map(float, row[:2])) for row in rows[:count]}
+    except (ValueError, IndexError) as error:
+        raise UserError(f"{path}: its <init> block is missing or damaged: {error}") from error
+    if strategy not in (1, 2, 3, 4) or not processes or not beams.energy > 0:
+        raise UserError(f"{path}: its <init> block needs beams, a strategy of 1 to 4 and a process")
+    card = "".join(re.findall(r"(?s)<MGRunCard>(.*?)</MGRunCard>", text)).lower()
+    run_card = {key: value for value, key in re.findall(r"(?m)^\s*([^\s#=]+)\s*=\s*(\w+)", card)}
+    commands = re.findall(r"(?m)^\s*((?:generate|add process) [^#\r\n]*>[^#\r\n]*)", text)
+    commands = [" ".join(command.split()) for command in commands]
+    by_powheg = not run_card and "POWHEG" in text.upper()
+    return Head(beams, strategy, processes, run_card, tuple(commands), by_powheg)
+
+
+def copy_for_pythia(path: Path, copy: Path) -> tuple[Array, Array]:
+    """Write the file plainly, with unit weights. Returns each event's own process and weight."""
+    processes: list[int] = []
+    weights: list[float] = []
+    expected, started = "", False
+    with copy.open("wb") as file:
+        for number, raw in enumerate(lines_of(path), 1):
+            if not started:  # Pythia takes no XML declaration.
+                started, raw = b"<LesHouches" in raw, raw[max(raw.find(b"<LesHouches"), 0) :]
+            if not started or not (line := raw.strip()):
+                continue
+            words = line.split() if expected else []
+            if expected == "init":
+                words[8] = b"4"  # Under any other strategy Pythia could drop or draw events.
+            elif expected == "event":
+                try:
+                    process, weight, alpha = int(words[1]), float(words[2]), float(words[4])
+                    alpha = round((alpha if alpha > 0.002 else _USUAL_ALPHA) / _ALPHA_STEP)
+                except (ValueError, IndexError, OverflowError) as error:
+                    raise UserError(f"{path}, line {number}: a damaged event: {error}") from error
+                if not math.isfinite(weight):
+                    raise UserError(f"{path}, line {number}: the event's weight is {weight}")
+                marked = alpha * _ALPHA_STEP + (len(weights) + 0.5) * _PLACE_STEP
+                words[2], words[4] = b"1", repr(marked).encode()
+                processes.append(process)
+                weights.append(weight)
+            file.write((b" ".join(words) or line) + b"\n")
+            is_init = line.startswith((b"<init>", b"<init "))
+            expected = "init" if is_init else "event" if line.startswith(LHE_EVENT) else ""
+    return np.array(processes), np.array(weights)
+
+
+def places_of(alpha_qed: Array) -> Array:
+    """The places in the file, from 0, of the events that Pythia made from a copy."""
+    return np.asarray(alpha_qed % _ALPHA_STEP // _PLACE_STEP, np.int64)
+
+
+def stated_cross_section(head: Head) -> CrossSection | None:
+    """The sum over the processes in <init>, unless that is only a placeholder."""
+    values, errors = np.array(list(head.processes.values())).T
+    return CrossSection(values.sum(), math.hypot(*errors)) if values.sum() > 0 else None
+
+
+def weighted(head: Head, processes: Array, weights: Array) -> tuple[Array, CrossSection | None]:
+    """The events' weights and the file's cross-section, as its strategy defines them."""
+    stated = stated_cross_section(head)
+    if head.strategy == 3:
+        return np.where(weights < 0, -1.0, 1.0), stated
+    if head.strategy in (1, 2):
+        # The weights hold within each process, and say nothing of the processes' shares.
+        weights = weights.copy()
+        for number in np.unique(processes).tolist():
+            own = processes == number
+            weights[own] *= len(weights) / own.sum()
+            if head.strategy == 2 and number in head.processes and weights[own].sum():
+                weights[own] *= head.processes[number].value * len(weights) / weights[own].sum()
+    # MadGraph may scale its weights to a sum of the cross-section, or to 1 each.
+    if head.strategy == 2 or head.run_card.get("event_norm") in ("sum", "unity"):
+        return weights, stated
+    return weights, CrossSection(weights.mean(), weights.std() / math.sqrt(len(weights)))
