@@ -11,28 +11,38 @@ Z_TO_QUARKS = [
 ]
 
 
-def hepmc_events(count, seed=1, weights=(1.0,), shift=(0, 0, 0), vertices=True):
-    """Z decays: quick to make, with two jets of any flavour. Each particle hangs on one mother."""
-    generator = pythia.start(Z_TO_QUARKS, seed, "file")
+def hepmc_events(
+    count, seed=1, weights=(1.0,), shift=(0, 0, 0), vertices=True, lines=Z_TO_QUARKS, pb=None
+):
+    """By default Z decays, which are quick to make. Each particle hangs on one mother.
+
+    `weights` repeat; each is a number, or several by name. `pb` is a cross-section and its error.
+    """
+    generator = pythia.start(lines, seed, "file")
     for number in range(count):
         generator.next()
         event, ends = pyhepmc.GenEvent(), {}
-        event.event_number = number
+        event.event_number = 7 + 3 * number
         record = list(generator.event)
         particles = [
             pyhepmc.GenParticle((p.px(), p.py(), p.pz(), p.e()), p.id(), p.statusHepMC())
             for p in record
         ]
         for p, particle in zip(record[3:], particles[3:], strict=True):
-            if p.mother1() not in ends:
+            mother = p.mother1() if p.mother1() < p.index() else 1  # Showers run backwards too.
+            if mother not in ends:
                 where = np.array([p.xProd(), p.yProd(), p.zProd()]) * vertices + shift
-                ends[p.mother1()] = vertex = pyhepmc.GenVertex((*where, 0))
-                vertex.add_particle_in(particles[p.mother1()])
+                ends[mother] = vertex = pyhepmc.GenVertex((*where, 0))
+                vertex.add_particle_in(particles[mother])
                 event.add_vertex(vertex)
-            ends[p.mother1()].add_particle_out(particle)
+            ends[mother].add_particle_out(particle)
+        own = weights[number % len(weights)]
+        own = own if isinstance(own, dict) else {"nominal": own}
         event.run_info = pyhepmc.GenRunInfo()
-        event.run_info.weight_names = ["nominal"]
-        event.weights = [weights[number % len(weights)]]
+        event.run_info.weight_names, event.weights = list(own), list(own.values())
+        if pb:
+            event.cross_section = stated = pyhepmc.GenCrossSection()
+            stated.set_cross_section(*pb)
         yield event
 
 
@@ -47,17 +57,25 @@ def write_hepmc(path, events, form="hepmc3", units=None):
     return path
 
 
-def lhe_text(weights, pt=60.0):
-    """gg -> bb at right angles to the beam."""
+def lhe_text(weights, pt=60.0, strategy=-4, pb=(1.0,), header="", processes=(1,), beam=7000):
+    """gg -> bb at right angles to the beam. `pb` has each process's; `processes` repeat."""
     mass = 4.8
     energy = (pt**2 + mass**2) ** 0.5
     events = (
-        f"<event>\n4 1 {weight} {pt} 0.0078 0.12\n"
+        f"<event>\n4 {processes[number % len(processes)]} {weight} {pt} 0.0078 0.12\n"
         f"21 -1 0 0 501 502 0 0 {energy} {energy} 0 0 9\n"
         f"21 -1 0 0 502 503 0 0 {-energy} {energy} 0 0 9\n"
         f"5 1 1 2 501 0 {pt} 0 0 {energy} {mass} 0 9\n"
         f"-5 1 1 2 0 503 {-pt} 0 0 {energy} {mass} 0 9\n</event>\n"
-        for weight in weights
+        for number, weight in enumerate(weights)
     )
-    init = "<init>\n2212 2212 7000 7000 0 0 0 0 -4 1\n1.0 0.1 1.0 1\n</init>\n"
-    return f'<LesHouchesEvents version="1.0">\n{init}{"".join(events)}</LesHouchesEvents>\n'
+    rows = "".join(f"{value} {value / 100} 1.0 {n}\n" for n, value in enumerate(pb, 1))
+    init = f"<init>\n2212 2212 {beam} {beam} 0 0 0 0 {strategy} {len(pb)}\n{rows}</init>\n"
+    header = header and f"<header>\n{header}\n</header>\n"
+    return f'<LesHouchesEvents version="1.0">\n{header}{init}{"".join(events)}</LesHouchesEvents>\n'
+
+
+def run_card(**values):
+    """The part of a header in which MadGraph lists its settings."""
+    rows = "".join(f" {value} = {key} ! remark\n" for key, value in values.items())
+    return f"<MGRunCard>\n# 1 = ickkw\n{rows}</MGRunCard>"

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from tagscan import dilution
 from tagscan.evaluate import bootstrap
-from tagscan.evaluate.estimates import Estimate, ratio
+from tagscan.evaluate.estimates import Estimate, mean_ratio, ratio
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
 from tagscan.evaluate.tallies import Stretch, Tally, roc_edges
 
@@ -213,3 +213,22 @@ def test_replicas_stop_training_noise_from_passing_for_a_discovery():
     assert with_replicas < 0.02
     assert without > 0.5
     assert 0.65 < covered / 4000 < 0.71
+
+
+def test_the_mean_over_replicas_covers_and_its_upper_limit_holds():
+    rng, covered, below_limit = np.random.default_rng(7), 0, 0
+    for _ in range(4000):
+        # A true gain of 3%, a shared 1% error from the test sample, and 4% noise in each training.
+        test = rng.normal(0, 0.01)
+        one, other = (
+            Estimate(1, 1, 1, np.zeros(100), mean * np.exp(rng.normal(0, 0.04, 5)), deviations)
+            for mean, deviations in (
+                (1.03 * np.exp(test), rng.normal(0, 0.01, 100)),
+                (1, np.zeros(100)),
+            )
+        )
+        found = mean_ratio(one, other)
+        covered += found.low <= 1.03 <= found.high
+        below_limit += found.upper_limit > 1.03
+    assert covered / 4000 == pytest.approx(0.68, abs=0.03)
+    assert below_limit / 4000 == pytest.approx(0.95, abs=0.015)

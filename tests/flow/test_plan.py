@@ -4,7 +4,8 @@ import ast
 
 import yaml
 
-from support import ROOT, SUMMARIES, TINY
+from event_files import lhe_text
+from support import ROOT, SUMMARIES
 from tagscan.detect.settings import Dependence, LeptonId
 from tagscan.fields import Settings
 from tagscan.flow import fingerprints
@@ -48,6 +49,10 @@ CHANGES = {
     "source.card: ttbar & label: hadron": GENERATE,
     "source.files: ANY_FILE & label: hadron": GENERATE,
     "source.split: {A: 0.2} & source.files: ANY_FILE & label: hadron": GENERATE,
+    "source.cross_sections: {ANY_FILE: 3} & source.files: ANY_FILE & label: hadron": GENERATE,
+    "source.beams: [2212, 2212]": set(),
+    "source.weight: null": set(),
+    "source.decay_long_lived: false": RECONSTRUCT,
     "source.method: plain": GENERATE,
     "source.energy: 13000": EVERYTHING,
     "source.higgs_mass: 125": GENERATE,
@@ -92,7 +97,7 @@ CHANGES = {
                 "jets.min_pt: 30",
                 "jets.max_eta: 2",
                 "token_tracks.max_d0: 5",
-                "significance_with_vertex_error: true",
+                "significance_with_vertex_error: false",
             ),
             *(
                 f"vertex.{k}: 3"
@@ -124,6 +129,7 @@ CHANGES = {
         )
     },
     "taggers.bdt.kind: fisher & taggers.bdt.trees: null & taggers.bdt.learning_rate: null": TRAIN,
+    "taggers.bdt.replicas: 2": TRAIN,
     "taggers.bdt.label: Trees": REPORT,
     "taggers.bdt.scans: frozen & scans.size: null": SCORE,
     "trainings: [single, pooled]": TRAIN,
@@ -146,7 +152,6 @@ CHANGES = {
     "verdicts.p_value: 0.05": REPORT,
     "published: cascade-b-tagging": REPORT,
 }
-CHANGES = {change.replace("ANY_FILE", str(TINY)): rules for change, rules in CHANGES.items()}
 
 
 def study_with(change=""):
@@ -183,7 +188,9 @@ def settings_of(settings, path=()):
             yield ".".join((*path, key))
 
 
-def test_every_setting_reruns_exactly_what_depends_on_it():
+def test_every_setting_reruns_exactly_what_depends_on_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ANY_FILE").write_text(lhe_text([1.0]))
     study = study_with()
     changed = [change.partition(": ")[0] + "." for change in CHANGES]
     names = [*settings_of(study), *settings_of(study.taggers["bdt"], ("taggers", "bdt"))]

@@ -1,13 +1,18 @@
 import gzip
+import re
+import tempfile
 
 import numpy as np
 import pyhepmc
 import pytest
+from xopen import xopen
 
 from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc
 from tagscan.errors import UserError
 from tagscan.generate import pythia
 from tagscan.generate.batch import inclusive
+from tagscan.generate.decays import ONLY_DECAYS, decayed
+from tagscan.generate.origins import Origin
 from tagscan.generate.record import from_pythia
 from tagscan.generate.settings import Jets
 
@@ -68,16 +73,92 @@ def test_units_format_and_a_shifted_collision_change_nothing(read, clean, tmp_pa
         )
 
 
-def test_gzip_and_windows_line_ends_change_nothing(read, clean, tmp_path):
-    path = tmp_path / "events.hepmc.gz"
-    path.write_bytes(gzip.compress(clean.read_bytes().replace(b"\n", b"\r\n"), 1))
+def test_units_in_any_case_and_an_offset_in_cm_change_nothing(read, clean, tmp_path):
+    def moved():
+        for event in hepmc_events(EVENTS, weights=(2.0, -1.0), shift=(0.25, -0.5, 40)):
+            for vertex in event.vertices:  # Those at the collision take the event's own position.
+                if tuple(vertex.position)[:3] == (0.25, -0.5, 40):
+                    vertex.position = (0, 0, 0, 0)
+            yield event
+
+    path = write_hepmc(
+        tmp_path / "moved.hepmc", moved(), units=(pyhepmc.Units.MEV, pyhepmc.Units.CM)
+    )
+    text = re.sub(r"(?m)^E .*", r"\g<0> @ 0.025 -0.05 4 0", path.read_text())
+    path.write_text(text.replace("U MEV CM", "U MeV cm"))
     assert_same(read(path), read(clean))
+
+
+@pytest.mark.parametrize("suffix", ["gz", "zst", "xz", "bz2"])
+def test_compression_and_windows_line_ends_change_nothing(read, clean, tmp_path, suffix):
+    path = tmp_path / f"events.hepmc.{suffix}"
+    with xopen(path, "wb", compresslevel=1, threads=0) as file:
+        file.write(clean.read_bytes().replace(b"\n", b"\r\n"))
+    assert_same(read(path), read(clean))
+    path.write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(UserError, match="truncated"):
+        read(path)
+
+
+@pytest.mark.parametrize("form", ["hepmc2", "hepmc3"])
+def test_the_nominal_weight_is_taken_by_name(read, tmp_path, form):
+    def written(*names):
+        weights = [dict(zip(names, (5.0, 2.0, 7.0), strict=True))]
+        return write_hepmc(tmp_path / "events.hepmc", hepmc_events(10, weights=weights), form)
+
+    assert set(read(written("A_muR2", "Default", "Z")).productions["weight"]) == {2.0}
+    assert set(read(written("A", "Weight", "Z"), weight="Z").productions["weight"]) == {7.0}
+    with pytest.raises(UserError, match=r"none of its weights .* source.weight.*up, down, mid"):
+        read(written("up", "down", "mid"))
+    with pytest.raises(UserError, match=r"no weight 'mdi'. Did you mean 'mid'"):
+        read(tmp_path / "events.hepmc", weight="mdi")
+
+
+def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tmp_path):
+    limited = [*Z_TO_QUARKS, "ParticleDecays:limitTau0 = on", "111:mayDecay = off"]
+    left, whole = (
+        write_hepmc(tmp_path / f"{seed}.hepmc", hepmc_events(600, seed, lines=lines))
+        for seed, lines in ((1, limited), (2, Z_TO_QUARKS))
+    )
+    kept, ours, theirs = read(left, decay_long_lived=False), read(left), read(whole)
+
+    def far(shard):
+        particles = shard.shared_particles
+        radius = np.hypot(particles["x"], particles["y"])
+        chosen = (radius > 50) & (particles["charge"] != 0)
+        return radius[chosen], particles["origin"][chosen]
+
+    assert len(far(kept)[0]) == 0
+    (radius, origin), (expected, expected_origin) = far(ours), far(theirs)
+    assert len(radius) == pytest.approx(len(expected), rel=0.15)
+    assert np.median(radius) == pytest.approx(np.median(expected), rel=0.2)
+    for kind in (Origin.STRANGE, Origin.BOTTOM):  # The ancestry reaches through the new decays.
+        assert np.mean(origin == kind) == pytest.approx(np.mean(expected_origin == kind), abs=0.08)
+    photons = [np.sum(shard.shared_particles["pdg"] == 22) for shard in (kept, ours, theirs)]
+    assert 3 * photons[0] < photons[1] == pytest.approx(photons[2], rel=0.08)
+
+
+def test_decays_conserve_momentum_and_start_where_the_parent_ends():
+    pdg, px = np.array([90, 310, 211, 90, 3122, 3312]), np.array([0, 5.0, 1, 0, -8, 3])
+    record = dict.fromkeys(("py", "pz", "e", "y", "t"), np.zeros(6))
+    record |= {"id": pdg, "px": px, "x": np.zeros(6), "z": 10.0 * np.arange(6)}
+    record |= {"status": np.where(pdg == 90, -1, 1), "mother1": np.zeros(6, int)}
+    found, counts = decayed(record, np.array([3, 3]), pythia.start(ONLY_DECAYS, 1, "test"))
+    event, final = np.repeat([0, 1], counts), found["status"] > 0
+    assert not set(found["id"][final]) & {310, 3122, 3312, 111}
+    assert np.bincount(event[final], found["px"][final]) == pytest.approx([6, -5])
+    mother = found["mother1"] + np.array([0, counts[0]])[event]
+    for species, z in ((310, 10), (3312, 50)):
+        daughters = found["id"][mother] == species
+        assert daughters.sum() == 2
+        assert (found["z"][daughters] == z).all() and (found["x"][daughters] > 0).all()
 
 
 def test_joined_listings_are_all_read(read, clean, tmp_path):
     path = tmp_path / "joined.hepmc"
-    path.write_bytes(clean.read_bytes() * 2)
-    assert len(read(path).jets["pt"]) == 2 * len(read(clean).jets["pt"])
+    more = write_hepmc(tmp_path / "more.hepmc", hepmc_events(30, seed=2))
+    path.write_bytes(clean.read_bytes() + more.read_bytes())
+    assert len(read(path).jets["pt"]) == len(read(clean).jets["pt"]) + len(read(more).jets["pt"])
 
 
 @pytest.mark.parametrize(
@@ -85,12 +166,14 @@ def test_joined_listings_are_all_read(read, clean, tmp_path):
     [
         ("cut.hepmc", lambda text: text[: len(text) // 2], "truncated"),
         ("cut.hepmc.gz", lambda text: gzip.compress(text, 1)[:-500], "truncated"),
-        ("cut_and_joined.hepmc", lambda text: text[: text.index(b"E 9 ")] + text, "truncated"),
+        ("cut_and_joined.hepmc", lambda text: text[: text.index(b"E 10 ")] + text, "truncated"),
         (
             "garbled.hepmc",
             lambda text: text.replace(b"\nP 9 ", b"\nP 90 ", 1),
             "event 1 is damaged",
         ),
+        ("twice.hepmc", lambda text: text * 2, "of its events are repeats"),
+        ("units.hepmc", lambda text: text.replace(b"U GEV MM", b"U TEV MM"), "units are GEV or"),
         ("old.hepmc", lambda text: text.replace(b"Asciiv3", b"IO_Ascii"), "obsolete"),
         ("other.txt", lambda text: b"pt,eta\n1,2\n", "neither an LHE nor a HepMC"),
     ],
@@ -112,9 +195,12 @@ def test_a_file_without_decay_vertices_says_so(read, tmp_path):
         read(path)
 
 
-def test_lhe_events_are_showered_and_keep_their_weights(read, tmp_path):
+def test_lhe_events_are_showered_and_keep_their_weights(read, tmp_path, monkeypatch):
     path = tmp_path / "two quarks.lhe.gz"
-    path.write_bytes(gzip.compress(lhe_text([3.0, -1.5] * 10).encode()))
+    (tmp_path / "my scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "my scratch"))
+    text = f'\ufeff<?xml version="1.0"?>\n{lhe_text([3.0, -1.5] * 10)}'
+    path.write_bytes(gzip.compress(text.encode()))
     shard = read(path)
     assert shard.productions["weight"] == pytest.approx([3.0, -1.5] * 10)
     assert 35 <= np.count_nonzero(shard.jets["hadron"] == 5) <= 46

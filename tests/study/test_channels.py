@@ -30,7 +30,7 @@ from tagscan.train.taggers import transformer
         ("lep_charm", {"source": {"pythia": "WeakDoubleBoson:all = on"}}, "another process"),
         (
             "lep_charm",
-            {"scans": {"resolution": {"setting": "detector.ionisation.overlap"}}},
+            {"scans": {"resolution": {"setting": "detector.ionisation.overlap", "values": 0.1}}},
             "no effect",
         ),
         ("lep_muon", {"scans": {"dedx": {"setting": "detector.photons.angle"}}}, "no effect"),

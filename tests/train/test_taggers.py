@@ -21,10 +21,10 @@ TAGGERS = [
     {
         "kind": "estimator",
         "path": "sklearn.linear_model.LogisticRegression",
-        "options": {"C": "1e3"},
+        "options": {"C": 1e3},
     },
     {"kind": "estimator", "path": "sklearn.discriminant_analysis.LinearDiscriminantAnalysis"},
-    {"kind": "estimator", "path": "sklearn.svm.LinearSVC", "options": {"dual": "false"}},
+    {"kind": "estimator", "path": "sklearn.svm.LinearSVC", "options": {"dual": False}},
 ]
 
 
@@ -125,7 +125,7 @@ def test_our_scoring_of_trees_is_xgboosts(depth, labels):
 def test_a_forest_is_stored_without_pickle():
     jets = gaussian_jets(np.random.default_rng(5), 300, {5: (2, 2), 0: (0, 0)})
     path = "sklearn.ensemble.RandomForestClassifier"
-    tagger = tagger_of({"kind": "estimator", "path": path, "options": {"n_estimators": "5"}})
+    tagger = tagger_of({"kind": "estimator", "path": path, "options": {"n_estimators": 5}})
     state = tagger.fit(lesson_of(jets, [5, 0]))
     assert state["skops"].tobytes().startswith(b"PK")
     assert roc_auc_score(jets.columns["label"] == 5, tagger.score(state, jets)) > 0.97

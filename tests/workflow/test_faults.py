@@ -37,7 +37,8 @@ def test_a_run_killed_in_each_stage_resumes_on_one_core_to_the_same_numbers(fini
         os.killpg(run.pid, signal.SIGKILL)
         run.wait()
         assert not (project.folder / TARGET).exists()
-        project.run(TARGET, "--unlock")
+        assert "tagscan run --unlock" in project.tagscan("prune", ok=False).stdout
+        project.tagscan("run", "--unlock")
     project.run(TARGET, cores=1)
     assert metrics_of(project) == metrics_of(finished)
     assert not list(project.folder.glob("results/**/.partial-*"))

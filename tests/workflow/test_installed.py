@@ -47,6 +47,23 @@ def test_directory_works_from_a_checkout(project):
 
 
 @pytest.mark.installed
+def test_a_platform_without_a_pythia_wheel_is_told_before_anything_is_compiled(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import platform\nplatform.machine = lambda: 'sparc'"
+    )
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", tmp_path, "hatchling"]
+    subprocess.run(pip, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", f"import hatchling.build as b; b.build_wheel({str(tmp_path)!r})"],
+        cwd=ROOT,
+        env={"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode and "has no wheel for Python 3" in done.stderr and "sparc" in done.stderr
+
+
+@pytest.mark.installed
 def test_the_wheel_runs_quick_in_an_empty_folder_and_writes_nothing_into_itself(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True

@@ -1,6 +1,8 @@
 """A user's files, detector and estimator, with three flavours; and the ways out to other tools."""
 
 import json
+import re
+import zipfile
 
 import awkward as ak
 import h5py
@@ -10,7 +12,7 @@ import pytest
 import uproot
 from sklearn.metrics import roc_curve
 
-from event_files import hepmc_events, lhe_text, write_hepmc
+from event_files import hepmc_events, lhe_text, run_card, write_hepmc
 from support import Project
 from tagscan.results import Results
 
@@ -19,6 +21,7 @@ source: {files: events/*.hepmc, split: {A: 0.25, C: 0.25, validation: 0.2}}
 detector: {extends: lhc, pileup: {mean: 0}}
 flavours: [b, c, light]
 reweight: true
+replicas: 0
 sizes: {A: 100, C: 100, validation: 80, test: {b: 150, c: 100, light: 500}}
 trainings: [pooled]
 taggers:
@@ -96,6 +99,17 @@ def test_exported_jets_are_the_test_sample_with_its_tracks(own, results):
     assert ak.all(ak.num(jets.track_d0) == jets.n_tracks)
     with h5py.File(own.results / "exports/nominal/test.h5") as file:
         flat, tracks = file["jets"][:], file["tracks"][:]
+        assert list(file["jets"].attrs["flavour_label"]) == ["bjets", "cjets", "ujets"]
+    # Tools that take the first jets must get all flavours, and from all files.
+    for column in (flat["label"] == 5, flat["group"] < np.median(flat["group"])):
+        assert np.mean(column[:200]) == pytest.approx(np.mean(column), abs=0.1)
+    place = np.argsort(np.lexsort((jets.eta.to_numpy(), jets.group.to_numpy())))
+    order = np.lexsort((flat["eta"], flat["group"]))[place]
+    flat, tracks = flat[order], tracks[order]
+    in_mev = [name for name in flat.dtype.names if "pt" in name or "mass" in name]
+    assert in_mev == ["pt", "sv_mass", "lepton_pt_rel"]
+    for name in in_mev:
+        np.testing.assert_allclose(flat[name], 1000 * jets[name], rtol=1e-6)
     np.testing.assert_array_equal(tracks["valid"].sum(axis=1), jets.n_tracks)
     np.testing.assert_allclose(
         np.nansum(tracks["pt"], axis=1), 1000 * ak.sum(jets.track_pt, axis=1), rtol=1e-5
@@ -137,6 +151,8 @@ def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, mo
         scored
     )
     assert set(scored.query("file == 1").event) == set(range(1000, 1005))
+    first = scored.query("file == 0")
+    assert (first.event_number == 7 + 3 * first.event).all()
     jets = results.candidates("test")
     known = results.scores("bdt_wide").assign(pt=jets.pt.to_numpy(), eta=jets.eta.to_numpy())
     shared = scored.merge(known, on=["pt", "eta"])
@@ -150,3 +166,45 @@ def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, mo
         in project.tagscan("score", "results/own", "cut.lhe", "-o", "out.root", ok=False).stdout
     )
     assert (project.folder / "out.root").read_bytes() == before
+
+    project.write("input.root", lhe_text([1.0] * 5))
+    for name in ("input.root", "results/own/exports/nominal/test.root"):
+        before = (project.folder / name).read_bytes()
+        output = project.tagscan("score", "results/own", "input.root", "-o", name, ok=False).stdout
+        assert "is not an output of tagscan score" in output
+        assert (project.folder / name).read_bytes() == before
+
+    project.write("mlm.lhe", lhe_text(range(1, 31), header=run_card(ickkw=1, xqcut=20)))
+    command = ("score", "results/own", "mlm.lhe", "more.lhe", "-o", "out.root")
+    assert "JetMatching:nJetMax" in project.tagscan(*command, ok=False).stdout
+    project.tagscan(*command[:3], *command[4:], "--pythia", "JetMatching:nJetMax = 1")
+    with uproot.open(project.folder / "out.root") as file:
+        scored = file["candidates"].arrays(library="pd")
+    assert scored.event.nunique() < 28
+    assert (scored.weight == scored.event + 1).all() and (
+        scored.event_number == scored.event + 1
+    ).all()
+
+
+def test_scored_files_have_the_weights_of_their_cross_sections(results, tmp_path):
+    paths = [tmp_path / "low.lhe", tmp_path / "high.lhe"]
+    for path, pb, count in zip(paths, (1000, 1), (4, 8), strict=True):
+        path.write_text(lhe_text([1.0] * count, 50 + count, strategy=3, pb=[pb]))
+    for by_hand, expected in ((None, 2000), ({str(paths[0]): 1}, 2)):
+        low, high = (
+            results.score_files(paths, cross_sections=by_hand).groupby("file").weight.first()
+        )
+        assert low / high == pytest.approx(expected)
+
+
+def test_the_report_has_the_files_shares_and_their_energy(own):
+    table = (own.results / "tables/nominal.md").read_text(encoding="utf-8")
+    assert re.search(r"events/2.hepmc +\| +1,000 \| +1 \| +not stated \| +50%", table)
+    with zipfile.ZipFile(own.results / "hepdata.zip") as archive:
+        assert b"- 91.2" in archive.read("submission.yaml")
+
+
+def test_thresholds_keep_their_share_of_test_jets(results):
+    """A forest that had seen its validation jets would set them far too high."""
+    rows = results.metrics().query("tagger == 'mine' and metric == 'fixed_cut_efficiency'")
+    assert rows.value.tolist() == pytest.approx(rows["at"].tolist(), abs=0.15)

@@ -4,9 +4,13 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
+import uproot
+from sklearn.metrics import roc_curve
 
+from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.results import Results
 
 AWKWARD = r'=1+1 <img src=x onerror="document.title=1"> $\bad{ 5%_&|'
@@ -35,6 +39,80 @@ def replicated(finished, tmp_path_factory):
     )
     project.run("tiny")
     return project
+
+
+@pytest.fixture(scope="module")
+def by_default(finished, tmp_path_factory):
+    """With replicas left to their default, but for one tagger; and a scan that changes nothing."""
+    project = finished.copy(tmp_path_factory.mktemp("by_default") / "project")
+    project.change(
+        {
+            "replicas": None,
+            "trainings": ["single", "pooled"],
+            "taggers": {"bdt": {"replicas": 0}, "fisher": {"trainings": None, "scans": None}},
+            "scans": {
+                "pileup": None,
+                "far": {"setting": "detector.max_radius", "values": 1e9, "retrain": False},
+            },
+        }
+    )
+    project.run("tiny")
+    return project
+
+
+def test_replicas_at_nominal_give_retrained_points_their_training_noise(by_default):
+    folder, results = by_default.results, Results(by_default.results)
+    replicas = {
+        str(p.relative_to(folder / "points")) for p in folder.glob("points/*/models/*.replica*")
+    }
+    assert replicas == {f"nominal/models/fisher.replica{n}.npz" for n in range(1, 6)}
+    rows = results.comparisons().query(
+        "ref_point == 'nominal' and point != 'nominal' and metric == 'auc' and training == 'single'"
+    )
+    errors = {(r.tagger, r.trained_on != "nominal"): r.errors for r in rows.itertuples()}
+    assert {case for case, kind in errors.items() if kind == "test+training"} == {("fisher", True)}
+
+    nominal = PointEvaluation.load(folder / "points/nominal/evaluation.npz").metrics
+    below = nominal[Measure(Series("nominal", "fisher", "single", "nominal"), "auc", None)]
+    for point, trainings in (("resolution_1.5", 2), ("size_500_1000", 3)):  # Half the jets: twice.
+        here = PointEvaluation.load(folder / f"points/{point}/evaluation.npz").metrics
+        above = here[Measure(Series(point, "fisher", "single", point), "auc", None)]
+        variance = np.var(above.deviations - below.deviations, ddof=1)
+        variance += trainings * np.var(np.log(below.replicas), ddof=1)
+        row = rows.query("tagger == 'fisher' and trained_on == @point").iloc[0]
+        assert 0.99 < np.log(row.high / row.ratio) / variance**0.5 < 1.15  # Student's factor
+
+
+def test_a_tagger_without_replicas_is_marked_wherever_it_stands(by_default):
+    tables = {p.stem: p.read_text(encoding="utf-8") for p in by_default.results.glob("tables/*.md")}
+    assert "Noise from training is not measured for bdt" in tables["nominal"]
+    assert re.search(r"fisher pooled +\| +± [\d.]+", tables["nominal"])
+    starred = re.findall(r"(?m)^\| (\w+ \w+(?:, frozen)?) .*%\* \|", tables["resolution"])
+    assert starred == ["bdt single", "bdt pooled"]
+    assert "no effect" in tables["far"] and "0.000" not in tables["far"] + tables["systematics"]
+    (sentence,) = (v for v in verdicts_of(by_default) if v.startswith("fisher pooled against"))
+    assert sentence.endswith("(test-sample error only).")
+
+
+def test_methods_are_compared_by_the_mean_of_their_replicas(by_default):
+    table = pd.read_csv(by_default.results / "tables/mean_ratios.csv")
+    assert table[["tagger", "training", "ref_training", "at"]].values.tolist() == [
+        ["fisher", "pooled", "single", at] for at in (0.6, 0.7)
+    ]
+    with uproot.open(by_default.results / "points/nominal/scores/fisher.root") as file:
+        is_b, ratios = file["scores/label"].array(library="np") == 5, []
+        for replica in range(1, 6):
+            curves = (
+                roc_curve(is_b, file[f"replica{replica}/{t}"].array(), drop_intermediate=False)
+                for t in ("single", "pooled")
+            )
+            single, pooled = (np.interp(0.7 - 1e-12, b, light) for light, b, _ in curves)
+            ratios.append(single / pooled)
+    row = table.iloc[1]
+    assert row.ratio == pytest.approx(np.exp(np.log(ratios).mean()), rel=1e-5)
+    assert row.low < row.ratio < row.high < row.upper_limit
+    (sentence,) = (v for v in verdicts_of(by_default) if v.startswith("fisher, pooled against"))
+    assert re.search("mean of 5 replicas: ×.* at 60%, ×.* at 70%", sentence)
 
 
 def verdicts_of(project):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, SUMMARIES
+from support import ROOT, SUMMARIES, Project
 from tagscan.flow.previous import keep_previous
 from tagscan.results import Results
 
@@ -46,7 +46,7 @@ def test_an_unlisted_point_works_by_target_and_stays_out_of_summaries(project):
         (["tinny"], "Did you mean 'tiny'"),
         (["--config", "seed=2"], "--config overrides='{seed: ...}'"),
         (["--config", "overrides={sede: 2}"], "--config: overrides: sede: unknown key"),
-        (["--configfile", "config/studies/tiny.yaml"], "run: snakemake --cores all tiny"),
+        (["--configfile", "config/studies/tiny.yaml"], "run: tagscan run --cores all tiny"),
     ],
 )
 def test_a_wrong_command_gets_the_right_one(empty, arguments, message):
@@ -147,3 +147,61 @@ def test_prune_removes_only_what_nothing_uses(project):
     (project.folder / "config/studies/broken.yaml").unlink()
     project.tagscan("prune", "--delete")
     assert set(samples.iterdir()) == used
+
+
+def test_prune_keeps_the_samples_of_renamed_results(project):
+    project.change({"seed": 2})
+    for name in ("results/renamed", "archive/first try"):
+        (project.folder / name).parent.mkdir(exist_ok=True)
+        project.results = project.results.rename(project.folder / name)
+        assert "Every sample is in use" in project.tagscan("prune", "--delete").stdout
+    (project.results / "provenance.json").unlink()  # as in a study that is not finished
+    assert "Every sample is in use" in project.tagscan("prune", "--delete").stdout
+    shutil.rmtree(project.results)
+    assert "2 unused" in project.tagscan("prune").stdout
+
+
+def test_prune_keeps_the_samples_of_a_project_behind_a_link(project, tmp_path):
+    other, samples = Project.create(tmp_path / "other"), project.folder / "results/_samples"
+    (other.folder / "results").mkdir()
+    (other.folder / "results/_samples").symlink_to(samples)
+    other.change({"seed": 2})
+    before = set(samples.iterdir())
+    assert "behind a link" in other.tagscan("prune", "--delete").stdout
+    other.run("results/tiny/points/nominal/candidates/A_0.root", "--until", "generate_shard")
+    (own,) = set(samples.iterdir()) - before
+    assert f"{other.folder} uses it too" in project.tagscan("prune", "--delete").stdout
+    assert set(samples.iterdir()) == before | {own}
+    other.change({"seed": 3})
+    other.tagscan("prune", "--delete")
+    assert set(samples.iterdir()) == before
+
+
+def test_no_old_export_or_score_stays_beside_new_results(project):
+    onnx, corrections = "exports/bdt.single.onnx", "corrections.json"
+    project.run(f"results/tiny/{onnx}")
+    project.write("results/tiny/exports/mine.onnx", "not ours")
+    old = {name: (project.results / name).read_bytes() for name in (onnx, corrections)}
+    project.change({"taggers": {"bdt": {"depth": 2}, "fisher": None}, "scans": None})
+    project.run(f"results/tiny/{corrections}")
+    assert (project.results / corrections).read_bytes() != old[corrections]
+    for name in (onnx, "report.html", "metrics.csv", "points/resolution_1.5/scores/bdt.root"):
+        assert not (project.results / name).exists(), name
+    assert {name: (project.results / "previous" / name).read_bytes() for name in old} == old
+
+    project.run("tiny", f"results/tiny/{onnx}")
+    assert [path.name for path in project.results.glob("points/*/scores/[!.]*")] == ["bdt.root"]
+    assert {path.name for path in project.results.glob("exports/*.onnx")} == {
+        "bdt.single.onnx",
+        "mine.onnx",
+    }
+
+
+def test_use_conda_runs_in_this_environment_and_a_cut_that_leaves_no_jet_is_named(project):
+    scan = "{setting: reconstruction.jets.min_pt, values: 5000, retrain: false}"
+    cut = f"overrides={{scans: {{hard: {scan}}}}}"
+    target = "results/tiny/points/hard_5000/metrics.csv"
+    output = project.run(target, "--use-conda", "--config", cut, ok=False).stdout
+    assert (project.results / "points/hard_5000/candidates/test_0.root").exists()
+    assert "reconstruction.jets: these cuts leave no" in output
+    assert (project.results / "report.html").exists()

@@ -6,15 +6,15 @@ import pytest
 
 @pytest.mark.slurm
 def test_slurm_gives_the_metrics_of_a_local_run(finished, empty):
+    """The test cluster keeps no accounts, which the profile must find out for itself."""
     empty.tagscan("init")
-    no_accounting = ("--slurm-status-command", "squeue")
     impatient = (
         "--slurm-init-seconds-before-status-checks",
         2,
         "--seconds-between-status-checks",
         2,
     )
-    command = ("run", "tiny", "--profile", "profiles/slurm", *no_accounting, *impatient)
+    command = ("run", "tiny", "--profile", "profiles/slurm", *impatient)
     output = empty.tagscan(*command, timeout=600).stdout
     jobs = re.findall(r"submitted with SLURM jobid (\d+)", output)
     assert 4 <= len(jobs) <= 8  # for some forty steps

@@ -1,5 +1,7 @@
 """The plan, in the shapes that Snakemake's rules ask for."""
 
+import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +35,9 @@ class Flow:
         settings = workflow.config_settings
         with _plainly():
             self._request = read_request([*map(Path, settings.configfiles or ())], settings.config)
+        if (deployment := workflow.deployment_settings) and not shutil.which("conda"):
+            # No job needs conda, but under --use-conda Snakemake would ask it for its folder.
+            deployment.conda_base_path = deployment.conda_base_path or Path(sys.prefix)
         self._plans: dict[str, Plan] = {}
         self._tasks: dict[tuple[str, ...], Task] = {}
 
