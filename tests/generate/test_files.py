@@ -138,6 +138,17 @@ def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tm
     assert 3 * photons[0] < photons[1] == pytest.approx(photons[2], rel=0.08)
 
 
+@pytest.mark.parametrize(("pdg", "c_tau", "mass"), [(15, 0.0871, 1.777), (310, 26.84, 0.4976)])
+def test_a_particle_that_we_decay_flies_for_its_lifetime(pdg, c_tau, mass):
+    count = 2000
+    record = dict.fromkeys(("py", "pz", "e", *"xyzt"), np.zeros(count + 1))
+    record |= {"id": np.r_[90, [pdg] * count], "px": np.full(count + 1, 10.0)}
+    record |= {"status": np.r_[-1, [1] * count], "mother1": np.zeros(count + 1, int)}
+    found, _ = decayed(record, np.array([count + 1]), pythia.start(ONLY_DECAYS, 1, "test"))
+    flights = np.unique(found["x"][found["id"][found["mother1"]] == pdg])
+    assert flights.mean() == pytest.approx(c_tau * 10 / mass, rel=0.08)
+
+
 def test_decays_conserve_momentum_and_start_where_the_parent_ends():
     pdg, px = np.array([90, 310, 211, 90, 3122, 3312]), np.array([0, 5.0, 1, 0, -8, 3])
     record = dict.fromkeys(("py", "pz", "e", "y", "t"), np.zeros(6))

@@ -29,7 +29,9 @@ def decayed(record: Table, counts: Array, generator: Any) -> tuple[Table, Array]
     columns = (record[name][parents].tolist() for name in ("id", "px", "py", "pz"))
     for pdg, *p in zip(*columns, strict=True):
         mass = data.m0(pdg)
-        generator.event.append(pdg, 1, 0, 0, *p, np.sqrt(np.dot(p, p) + mass**2), mass)
+        row = generator.event.append(pdg, 1, 0, 0, *p, np.sqrt(np.dot(p, p) + mass**2), mass)
+        if abs(pdg) == 15:  # Pythia draws the missing lifetimes of hadrons alone.
+            generator.event[row].tau(data.tau0(pdg) * generator.rndm.exp())
     made = flat_record(pythia.next_events(generator, 1))
 
     # Pythia's record has the system in row 0, then the parents, then all their descendants.
