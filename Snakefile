@@ -28,4 +28,4 @@ onstart:
 
 
 onsuccess:
-    flow.announce()
+    flow.finish()

@@ -1,13 +1,12 @@
-from tagscan.flow.wiring import Flow
+from tagscan.flow.plan import Plan
+from tagscan.flow.rules import Flow
 from tagscan.report.captions import CAPTIONS
 from tagscan.study.library import STUDY_NAME
 
-flow = Flow(workflow)
+flow = Flow(workflow, checkpoints)
 
 
 wildcard_constraints:
     study=STUDY_NAME,
-    sample="[0-9a-f]{16}",
     point="[^/]+",
     tagger="[^/.]+",
-    role="A|C|validation|test",

@@ -1,19 +1,20 @@
-evaluate = flow.stage("evaluate_point")
+evaluate = flow.step("evaluate_point")
 
 
 rule evaluate_point:
     """Measure every tagger at one point, on resamples that all points share."""
     input:
-        candidates=evaluate.needs(
-            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        candidates=evaluate.reads(
+            "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
+            Plan.test_parts,
         ),
-        nominal=evaluate.needs(
-            "nominal", "results/{study}/points/{point}/candidates/{part}.root"
+        nominal=evaluate.reads(
+            "results/{study}/points/nominal/candidates/{part}.root", Plan.yield_parts
         ),
-        scores=evaluate.needs(
-            "scores", "results/{study}/points/{point}/scores/{tagger}.root"
+        scores=evaluate.reads(
+            "results/{study}/points/{point}/scores/{tagger}.root", Plan.evaluated
         ),
-        out_of_date=evaluate.out_of_date,
+        out_of_date=evaluate.trigger,
     output:
         metrics="results/{study}/points/{point}/metrics.csv",
         evaluation="results/{study}/points/{point}/evaluation.npz",

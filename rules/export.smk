@@ -1,19 +1,22 @@
-jets = flow.stage("export_jets")
-onnx = flow.stage("export_onnx")
+jets = flow.step("export_jets")
+onnx = flow.step("export_onnx")
 
 
 rule export_jets:
     """Write one sample's jets, tracks and scores as ROOT or HDF5."""
     input:
-        shards=jets.needs("shards", "results/_samples/{sample}/{shard}.root"),
-        pool=jets.needs("pool", "results/_samples/{sample}/pileup_{part}.root"),
-        models=jets.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
-        out_of_date=jets.out_of_date,
+        shards=jets.reads("results/_samples/{sample}/{shard}.root", Plan.shards),
+        pool=jets.reads("results/_samples/{sample}/pileup_{pool}.root", Plan.pool),
+        models=jets.reads(
+            "results/{study}/points/nominal/models/{tagger}.npz", Plan.taggers
+        ),
+        out_of_date=jets.trigger,
     output:
         jets="results/{study}/exports/{point}/{role}.{suffix}",
     log:
         "results/{study}/logs/{point}/export_{role}_{suffix}.log",
     wildcard_constraints:
+        role="A|C|validation|test",
         suffix="root|h5",
     conda:
         flow.environment
@@ -30,8 +33,8 @@ rule export_jets:
 rule export_onnx:
     """Write one nominal model as ONNX."""
     input:
-        models=onnx.needs("models", "results/{study}/points/{point}/models/{model}.npz"),
-        out_of_date=onnx.out_of_date,
+        models=onnx.reads("results/{study}/points/nominal/models/{tagger}.npz"),
+        out_of_date=onnx.trigger,
     output:
         onnx="results/{study}/exports/{tagger}.{training}.onnx",
     log:

@@ -1,17 +1,27 @@
-shard = flow.stage("generate_shard")
-pool = flow.stage("generate_pool")
+shard = flow.step("generate_shard")
+pool = flow.step("generate_pool")
+
+
+checkpoint event_files:
+    """Wait for the event files that a user's own rules make: a study's plan depends on them."""
+    input:
+        flow.made_events,
+    output:
+        touch("results/{study}/.event_files"),
+    localrule: True
 
 
 rule generate_shard:
     """Generate one shard of events, or read one file of events."""
     input:
-        out_of_date=shard.out_of_date,
+        out_of_date=shard.trigger,
     output:
-        shard="results/_samples/{sample}/{shard}.root",
+        events="results/_samples/{sample}/{shard}.root",
     log:
         "results/_samples/{sample}/logs/{shard}.log",
     wildcard_constraints:
-        shard=r"(A|C|validation|test|file)_(b|c|light|mixed|B0|B0bar)_\d+",
+        sample="[0-9a-f]{16}",
+        shard=r"(A|C|validation|test|file)_\w+_\d+",
     priority: shard.priority
     conda:
         flow.environment
@@ -28,12 +38,13 @@ rule generate_shard:
 rule generate_pool:
     """Generate the minimum-bias collisions that pile-up is drawn from."""
     input:
-        out_of_date=pool.out_of_date,
+        out_of_date=pool.trigger,
     output:
-        pool="results/_samples/{sample}/pileup_{part}.root",
+        events="results/_samples/{sample}/pileup_{part}.root",
     log:
         "results/_samples/{sample}/logs/pileup_{part}.log",
     wildcard_constraints:
+        sample="[0-9a-f]{16}",
         part="training|test",
     priority: pool.priority
     conda:
@@ -45,4 +56,4 @@ rule generate_pool:
     params:
         task=pool.task,
     script:
-        "../scripts/generate_pool.py"
+        "../scripts/generate_shard.py"

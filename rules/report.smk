@@ -1,18 +1,18 @@
-summary = flow.stage("summarise_study")
-table = flow.stage("write_table")
-figures = flow.stage("draw_figures")
-hepdata = flow.stage("export_hepdata")
-corrections = flow.stage("export_corrections")
-page = flow.stage("write_report")
+summary = flow.step("summarise_study")
+table = flow.step("write_table")
+figures = flow.step("draw_figures")
+hepdata = flow.step("export_hepdata")
+corrections = flow.step("export_corrections")
+page = flow.step("write_report")
 
 
 rule summarise_study:
     """Gather the listed points' metrics, and compare them in pairs."""
     input:
-        evaluations=summary.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        evaluations=summary.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
-        out_of_date=summary.out_of_date,
+        out_of_date=summary.trigger,
     output:
         metrics="results/{study}/metrics.csv",
         comparisons="results/{study}/comparisons.csv",
@@ -34,10 +34,10 @@ rule summarise_study:
 rule write_table:
     """Write one table in its three forms."""
     input:
-        evaluations=table.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        evaluations=table.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
-        out_of_date=table.out_of_date,
+        out_of_date=table.trigger,
     output:
         md=report(
             "results/{study}/tables/{table}.md",
@@ -67,19 +67,19 @@ rule write_table:
 rule draw_figures:
     """Draw every figure, as PNG and PDF."""
     input:
-        evaluations=figures.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        evaluations=figures.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
-        candidates=figures.needs(
-            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        candidates=figures.reads(
+            "results/{study}/points/nominal/candidates/{part}.root", Plan.test_parts
         ),
-        models=figures.needs(
-            "models", "results/{study}/points/{point}/models/{model}.npz"
+        models=figures.reads(
+            "results/{study}/points/nominal/models/{model}.npz", Plan.nominal_models
         ),
-        scores=figures.needs(
-            "scores", "results/{study}/points/{point}/scores/{tagger}.root"
+        scores=figures.reads(
+            "results/{study}/points/nominal/scores/{tagger}.root", Plan.taggers
         ),
-        out_of_date=figures.out_of_date,
+        out_of_date=figures.trigger,
     output:
         figures=report(
             directory("results/{study}/figures"),
@@ -107,10 +107,10 @@ rule draw_figures:
 rule export_hepdata:
     """Write the tables as a HEPData submission."""
     input:
-        evaluations=hepdata.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        evaluations=hepdata.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
-        out_of_date=hepdata.out_of_date,
+        out_of_date=hepdata.trigger,
     output:
         submission="results/{study}/hepdata.zip",
     log:
@@ -131,10 +131,8 @@ rule export_hepdata:
 rule export_corrections:
     """Write thresholds and efficiency maps for correctionlib."""
     input:
-        evaluations=corrections.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
-        ),
-        out_of_date=corrections.out_of_date,
+        evaluations=corrections.reads("results/{study}/points/nominal/evaluation.npz"),
+        out_of_date=corrections.trigger,
     output:
         corrections="results/{study}/corrections.json",
     log:
@@ -155,15 +153,15 @@ rule export_corrections:
 rule write_report:
     """Write the report and the provenance, which finishes the study."""
     input:
-        evaluations=page.needs(
-            "evaluations", "results/{study}/points/{point}/evaluation.npz"
+        evaluations=page.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
-        summary=page.needs("summary", "results/{study}/metrics.csv"),
-        tables=page.needs("tables", "results/{study}/tables/{table}.md"),
-        figures=page.needs("figures", "results/{study}/figures"),
-        hepdata=page.needs("hepdata", "results/{study}/hepdata.zip"),
-        corrections=page.needs("corrections", "results/{study}/corrections.json"),
-        out_of_date=page.out_of_date,
+        summary=page.reads("results/{study}/metrics.csv"),
+        tables=page.reads("results/{study}/tables/{table}.md", Plan.tables),
+        figures=page.reads("results/{study}/figures"),
+        hepdata=page.reads("results/{study}/hepdata.zip"),
+        corrections=page.reads("results/{study}/corrections.json"),
+        out_of_date=page.trigger,
     output:
         report="results/{study}/report.html",
         provenance="results/{study}/provenance.json",

@@ -1,19 +1,20 @@
-score = flow.stage("score_tagger")
+score = flow.step("score_tagger")
 
 
 rule score_tagger:
     """Score one point's test sample with the tagger trained there and with the frozen one."""
     input:
-        candidates=score.needs(
-            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        candidates=score.reads(
+            "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
+            Plan.test_parts,
         ),
-        models=score.needs(
-            "models", "results/{study}/points/{point}/models/{model}.npz"
+        models=score.reads(
+            "results/{study}/points/{trained_at}/models/{model}.npz", Plan.retrained
         ),
-        frozen=score.needs(
-            "frozen", "results/{study}/points/{point}/models/{model}.npz"
+        frozen=score.reads(
+            "results/{study}/points/nominal/models/{model}.npz", Plan.frozen
         ),
-        out_of_date=score.out_of_date,
+        out_of_date=score.trigger,
     output:
         scores="results/{study}/points/{point}/scores/{tagger}.root",
     log:

@@ -1,13 +1,14 @@
-train = flow.stage("train_tagger")
+train = flow.step("train_tagger")
 
 
 rule train_tagger:
     """Train one tagger, or one replica of it, at one point in all its trainings."""
     input:
-        candidates=train.needs(
-            "candidates", "results/{study}/points/{point}/candidates/{part}.root"
+        candidates=train.reads(
+            "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
+            Plan.training_parts,
         ),
-        out_of_date=train.out_of_date,
+        out_of_date=train.trigger,
     output:
         model="results/{study}/points/{point}/models/{model}.npz",
     log:

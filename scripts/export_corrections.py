@@ -1,9 +1,9 @@
 from tagscan.flow.job import running
-from tagscan.report.settings import ReportOrder
+from tagscan.report.settings import ReportParams
 
-with running(snakemake, ReportOrder) as job:
+with running(snakemake, ReportParams) as job:
     from tagscan.report.corrections import write_corrections
     from tagscan.report.findings import Findings
 
-    findings = Findings.load(job.order, job.input["evaluations"])
+    findings = Findings.load(job.params, job.input["evaluations"])
     write_corrections(findings, job.output["corrections"])

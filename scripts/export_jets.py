@@ -1,9 +1,8 @@
-from tagscan.export.settings import JetsOrder
+from tagscan.export.settings import JetsParams
 from tagscan.flow.job import running
-from tagscan.flow.kernels import load_kernels
+from tagscan.flow.kernels import kernel_cache
 
-with running(snakemake, JetsOrder) as job:
-    load_kernels(job.order.recipe)
+with running(snakemake, JetsParams) as job, kernel_cache("export"):
     from tagscan.export.jets import export_jets
 
-    export_jets(job.order, job.output["jets"], **job.input)
+    export_jets(job.params, job.output["jets"], **job.input)

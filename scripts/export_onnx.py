@@ -1,7 +1,7 @@
-from tagscan.export.settings import OnnxOrder
+from tagscan.export.settings import OnnxParams
 from tagscan.flow.job import running
 
-with running(snakemake, OnnxOrder) as job:
+with running(snakemake, OnnxParams) as job:
     from tagscan.export.onnx import export_onnx
 
-    export_onnx(job.input["models"][0], job.order.training, job.output["onnx"])
+    export_onnx(job.input["models"][0], job.params.training, job.output["onnx"])

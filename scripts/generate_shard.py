@@ -1,13 +1,7 @@
 from tagscan.flow.job import running
-from tagscan.generate.ee.settings import EventsOrder
-from tagscan.generate.settings import ShardOrder
+from tagscan.flow.samples import ShardParams
 
-with running(snakemake, ShardOrder, EventsOrder) as job:
-    if isinstance(job.order, EventsOrder):
-        from tagscan.generate.ee.shards import generate_events
+with running(snakemake, ShardParams) as job:
+    from tagscan.generate.shards import generate_shard
 
-        generate_events(job.order, job.output["shard"])
-    else:
-        from tagscan.generate.shards import generate_shard
-
-        generate_shard(job.order, job.output["shard"])
+    generate_shard(**dict(job.params), path=job.output["events"])

@@ -1,10 +1,7 @@
 from tagscan.flow.job import running
-from tagscan.flow.kernels import load_kernels
-from tagscan.reconstruct.ee.settings import EeOrder
-from tagscan.reconstruct.settings import ReconstructOrder
+from tagscan.flow.kernels import kernel_cache
+from tagscan.pipeline import ReconstructParams
 
-with running(snakemake, ReconstructOrder, EeOrder) as job:
-    load_kernels(job.order)
-    from tagscan.reconstruct.job import reconstruct_shards
-
-    reconstruct_shards(job.order, job.input["shards"], job.input["pool"], job.output["candidates"])
+with running(snakemake, ReconstructParams) as job, kernel_cache(job.params.pipeline.channel.kind):
+    params = job.params.model_copy(update={"extras": job.extras})
+    params.run(**job.input, path=job.output["candidates"])

@@ -1,9 +1,8 @@
+from tagscan.evaluate.settings import ScoreParams
 from tagscan.flow.job import running
-from tagscan.flow.kernels import prepare_for
-from tagscan.score.settings import ScoreOrder
+from tagscan.flow.kernels import kernel_cache
 
-with running(snakemake, ScoreOrder) as job:
-    prepare_for(job.order.kind)
-    from tagscan.score.scores import write_scores
+with running(snakemake, ScoreParams) as job, kernel_cache("taggers"):
+    from tagscan.evaluate.scoring import write_scores
 
-    write_scores(job.order, job.output["scores"], **job.input)
+    write_scores(job.params.test, job.output["scores"], **job.input)

@@ -1,9 +1,8 @@
 from tagscan.flow.job import running
-from tagscan.flow.kernels import prepare_for
-from tagscan.train.settings import TrainOrder
+from tagscan.flow.kernels import kernel_cache
+from tagscan.train.settings import TrainParams
 
-with running(snakemake, TrainOrder) as job:
-    prepare_for(job.order.tagger.kind)
+with running(snakemake, TrainParams) as job, kernel_cache("taggers"):
     from tagscan.train.trainings import train
 
-    train(job.order, job.input["candidates"], job.checkpoints).save(job.output["model"])
+    train(job.params, job.input["candidates"], job.checkpoints).save(job.output["model"])

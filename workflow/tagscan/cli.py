@@ -22,6 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser(
         "init", help="write config/ and profiles/ here, keeping any file that exists"
     )
+    commands.add_parser("snakefile", help="print the path that your own Snakefile can include")
     commands.add_parser(
         "run", help="run the workflow here, with Snakemake's arguments: run --cores 2 quick"
     )
@@ -52,17 +53,19 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    """Run the subcommand, and show a user's fault without a traceback."""
     if sys.argv[1:2] == ["run"]:
         run(sys.argv[2:])
     arguments = vars(_parser().parse_args())
     try:
-        {"init": init, "prune": prune, "score": score}[arguments.pop("command")](**arguments)  # type: ignore[operator]
+        globals()[arguments.pop("command")](**arguments)
     except (UserError, OSError) as error:
         raise SystemExit(f"tagscan: {error}") from None
 
 
 def run(arguments: list[str]) -> None:
-    from tagscan.flow.fingerprints import WORKFLOW
+    """Become Snakemake, on the shipped workflow."""
+    from tagscan.fingerprints import WORKFLOW
 
     # Jobs run whichever `python` is first on the path, and the environment may not be activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -70,8 +73,16 @@ def run(arguments: list[str]) -> None:
     os.execve(sys.executable, [*command, *arguments], os.environ | {"PATH": path})
 
 
+def snakefile() -> None:
+    """Print the path of the shipped workflow."""
+    from tagscan.fingerprints import WORKFLOW
+
+    print(WORKFLOW / "Snakefile")
+
+
 def init() -> None:
-    from tagscan.flow.fingerprints import WORKFLOW
+    """Copy the shipped settings and profiles into the working folder."""
+    from tagscan.fingerprints import WORKFLOW
 
     written = kept = 0
     for source in sorted(
@@ -89,8 +100,9 @@ def init() -> None:
 
 
 def prune(delete: bool) -> None:
+    """List the samples that no study uses, and remove them if asked."""
     from tagscan.flow.prune import kept_for, release, unused_samples
-    from tagscan.flow.receipts import size_of
+    from tagscan.flow.records import size_of
 
     unused = 0
     for sample in unused_samples():
@@ -111,9 +123,10 @@ def score(
     cross_section: list[str],
     weight: str | None,
 ) -> None:
-    from tagscan.flow.scoring import scored_files, source_for
+    """Write the scored candidates of event files."""
+    from tagscan.data.storage import Format, write_trees
+    from tagscan.flow.scoring import pipeline_for, scored_files
     from tagscan.results import Results
-    from tagscan.storage import Format, write_trees
 
     form = Format("scored events", 1)
     if output.suffix != ".root" or not output.parent.is_dir():
@@ -126,19 +139,19 @@ def score(
     logging.getLogger("tagscan").setLevel(logging.INFO)
     models, jets = Results(results).nominal_models(), 0
     by_hand = dict(text.rsplit("=", 1) for text in cross_section)
-    source = source_for(
+    pipeline = pipeline_for(
         models, files, results, pythia=pythia, cross_sections=by_hand, weight=weight
     )
     with tempfile.TemporaryDirectory(dir=output.parent) as folder:
         draft = Path(folder, output.name)
         with write_trees(draft, form) as file:
-            for table in scored_files(models, source, results):
+            for table in scored_files(models, pipeline, results):
                 file.extend("candidates", table)
                 jets += len(table["event"])
             file.header = {
-                "files": source.files,
-                "source": source.model_dump(),
+                "files": list(map(str, files)),
+                "source": pipeline.source.model_dump(),
                 "pipeline": models[0].pipeline,
             }
         draft.replace(output)
-    print(f"{output}: {jets} jets")
+    print(f"{output}: {jets} {pipeline.channel.traits.noun}s")

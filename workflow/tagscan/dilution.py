@@ -23,7 +23,7 @@ def fit_calibration(scores: Array, is_signal: Array, weights: Array) -> Array:
     total = np.bincount(bins, weights)
     score, flavour = (np.bincount(bins, weights * x) / total for x in (scores, 2.0 * is_signal - 1))
     fits = (isotonic_regression(flavour, weights=total, increasing=way) for way in (True, False))
-    # One knot for each stretch of equal flavour, so that no two scores between knots tie.
+    # One knot for each run of equal flavour, so that no two scores between knots tie.
     starts = max(fits, key=lambda fit: total @ fit.x**2).blocks[:-1]
     sums = np.add.reduceat(np.array([score, flavour]) * total, starts, axis=1)
     return np.asarray(sums / np.add.reduceat(total, starts))

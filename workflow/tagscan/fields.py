@@ -1,6 +1,6 @@
 """The base of all settings, and numbers as people type them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, TypeVar
@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     model_validator,
 )
 
@@ -79,9 +80,7 @@ class Settings(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for key in given:
-            if key not in cls.model_fields:
-                raise UnknownKey(str(key), suggest(str(key), cls.model_fields))
+        require_known(given, cls.model_fields)
         return {key: value for key, value in given.items() if value is not None}
 
 
@@ -93,15 +92,52 @@ class KeyFault(ValueError):
         self.key = key
 
 
-class UnknownKey(KeyFault):
-    def __init__(self, key: str, advice: str) -> None:
-        super().__init__(key, f"unknown key. {advice}")
+def require_known(keys: Iterable[str], known: Collection[str]) -> None:
+    """Raise a KeyFault at the first key that is not known."""
+    for key in (str(key) for key in keys if key not in known):
+        raise KeyFault(key, f"unknown key. {suggest(key, known)}")
+
+
+def with_defaults(given: Any, defaults: Mapping[str, Any]) -> Any:
+    """The given settings, with these defaults at any depth for what they leave out."""
+    if not isinstance(given, dict):
+        return dict(defaults) if given is None else given
+    return given | {
+        key: with_defaults(given.get(key), value) if isinstance(value, dict) else value
+        for key, value in defaults.items()
+        if isinstance(value, dict) or given.get(key) is None
+    }
 
 
 @contextmanager
 def keys_under(section: str) -> Iterator[None]:
-    """Put a section's name before the key of any KeyFault in the block."""
+    """Put a section's name before the key of any fault in the block."""
     try:
         yield
     except KeyFault as fault:
         raise KeyFault(f"{section}.{fault.key}", str(fault)) from fault
+    except ValidationError as error:
+        keys, cause = next(faults_in(error))
+        raise KeyFault(".".join([section, *keys]), cause) from error
+
+
+def faults_in(error: ValidationError) -> Iterator[tuple[list[str], str]]:
+    """The keys that lead to each fault, and its cause in plain words."""
+    faults = error.errors()
+    for fault in faults:
+        keys = [str(key) for key in fault["loc"]]
+        raised, given = fault.get("ctx", {}).get("error"), fault["input"]
+        if fault["type"] == "too_short" and len(faults) > 1:
+            continue  # It only follows from the items that were refused.
+        if isinstance(raised, KeyFault):
+            yield keys + raised.key.split("."), str(raised)
+        elif raised is not None:
+            yield keys, str(raised)
+        elif fault["type"] == "missing":
+            yield keys, "is required"
+        elif given is None:
+            yield keys, "is null, but there is nothing of that name to remove"
+        elif fault["type"] in ("model_type", "dict_type"):
+            yield keys, f"expected `key: value` pairs, got {given!r}"
+        else:
+            yield keys, f"{fault['msg'].replace('Input should', 'must')}, got {given!r}"

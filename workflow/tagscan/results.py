@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import awkward as ak
-import numpy as np
 import pandas as pd
 
+from tagscan.data.candidates import join, read_sample
+from tagscan.data.samples import ROLES, Sample
+from tagscan.data.scores import SCORES
+from tagscan.data.storage import read_trees
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.generate.settings import ROLES
-from tagscan.reconstruct.candidates import Candidates, join, read_sample
-from tagscan.reconstruct.settings import Sample
-from tagscan.score.scores import SCORES
-from tagscan.storage import read_trees
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
 
@@ -33,20 +30,23 @@ class Results:
             )
 
     def metrics(self, point: str | None = None) -> pd.DataFrame:
-        """Of all listed points, or of one point, listed or not."""
+        """The metrics of all listed points, or of one point, listed or not."""
         return self._table(f"points/{point}/metrics.csv" if point else "metrics.csv")
 
     def comparisons(self) -> pd.DataFrame:
+        """The paired ratios between points, taggers and trainings."""
         return self._table("comparisons.csv")
 
     def provenance(self) -> dict[str, Any]:
-        """With the resolved study under `settings`."""
+        """The provenance, with the resolved study under `settings`."""
         return dict(json.loads(self._file("provenance.json").read_bytes()))
 
     def taggers(self, point: str = NOMINAL) -> list[str]:
+        """The names of the taggers that were evaluated at a point."""
         return list(self.metrics(point)["tagger"].unique())
 
     def model(self, tagger: str, point: str = NOMINAL) -> Model:
+        """A tagger as it was trained at a point."""
         return Model.load(self._file(f"points/{point}/models/{tagger}.npz"))
 
     def scores(self, tagger: str, point: str = NOMINAL) -> pd.DataFrame:
@@ -65,25 +65,18 @@ class Results:
             path = self._file(f"points/{point}/scores/{self.taggers(point)[0]}.root")
             with read_trees(path, SCORES) as file:
                 sample, files = Sample(**file.header["test"]), file.header["candidates"]
-        elif taught := [model for model in models if role in model.order.samples]:
-            sample, files = taught[0].order.samples[role], taught[0].candidates
+        elif taught := [model for model in models if role in model.params.samples]:
+            sample, files = taught[0].params.samples[role], taught[0].candidates
         else:
             raise UserError(f"{self.folder}: no tagger used sample {role} at '{point}'")
-        jets = join(list(read_sample([self._file(f"points/{name}") for name in files], sample)))
+        jets = join(read_sample([self._file(f"points/{name}") for name in files], sample))
         models = models or [self.model(tagger) for tagger in self.taggers(point)]
         templates = {name: t for model in models for name, t in model.templates.items()}
-        array = ak.zip(with_jet_weights(jets, templates).columns)
-        for name, table in jets.lists.items():
-            array[name] = ak.unflatten(ak.zip(table), jets.counts(name))
-        return array
+        return with_jet_weights(jets, templates)
 
     def apply(self, tagger: str, jets: Any, point: str = NOMINAL) -> pd.DataFrame:
         """Score an array from `candidates`: one column a training."""
-        lists = {name: ak.flatten(jets[name]) for name in jets.fields if jets[name].ndim > 1}
-        columns = {name: ak.to_numpy(jets[name]) for name in jets.fields if name not in lists}
-        columns |= {f"n_{name}": np.asarray(ak.num(jets[name])) for name in lists}
-        tables = {n: {c: ak.to_numpy(flat[c]) for c in flat.fields} for n, flat in lists.items()}
-        return pd.DataFrame(self.model(tagger, point).scores(Candidates(columns, tables)))
+        return pd.DataFrame(self.model(tagger, point).scores(jets))
 
     def score_files(
         self,
@@ -93,16 +86,17 @@ class Results:
         weight: str | None = None,
     ) -> pd.DataFrame:
         """Apply the nominal detector and taggers to event files, as `tagscan score` does."""
-        from tagscan.flow.scoring import scored_files, source_for
+        from tagscan.flow.scoring import pipeline_for, scored_files
 
         models, paths = self.nominal_models(), list(map(Path, files))
         pythia = [pythia] if isinstance(pythia, str) else pythia
         given = {"pythia": pythia, "cross_sections": cross_sections, "weight": weight}
-        source = source_for(models, paths, self.folder, **given)
-        parts = scored_files(models, source, self.folder)
+        pipeline = pipeline_for(models, paths, self.folder, **given)
+        parts = scored_files(models, pipeline, self.folder)
         return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
 
     def nominal_models(self) -> list[Model]:
+        """All taggers as they were trained at nominal."""
         return list(map(self.model, self.taggers()))
 
     def _file(self, name: str) -> Path:

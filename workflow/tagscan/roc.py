@@ -21,7 +21,7 @@ def thresholds(scores: Array, weights: Array, efficiencies: Array) -> Array:
 
 
 def bins_of(scores: Array, edges: Array) -> Array:
-    """Number the stretches from the highest score down: above the top edge, at it, below it ...
+    """Number the bins from the highest score down: above the top edge, at it, below it ...
 
     `edges` rise strictly, and give 2 len(edges) + 1 bins.
     """

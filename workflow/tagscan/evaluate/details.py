@@ -1,6 +1,6 @@
 """Behind the headline numbers: efficiencies in bins of pT and eta, mistags and calibration.
 
-Like tallies, these add up over stretches of the test sample.
+Like histograms, these add up over chunks of the test sample.
 """
 
 import numpy as np
@@ -9,8 +9,8 @@ from tagscan import dilution
 from tagscan.arrays import Array, Table
 from tagscan.evaluate.bootstrap import resampled_sums
 from tagscan.evaluate.estimates import rejection
+from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram
 from tagscan.evaluate.settings import Evaluation
-from tagscan.evaluate.tallies import SIGNAL, Stretch, Tally
 
 
 class Mistags:
@@ -20,8 +20,8 @@ class Mistags:
         self._background, self._cut, self._causes = background, cut, causes
         self._passed, self._total = np.zeros(len(causes)), 0.0
 
-    def add(self, stretch: Stretch, scores: Array) -> None:
-        members = stretch.classes[self._background]
+    def add(self, chunk: Chunk, scores: Array) -> None:
+        members = chunk.classes[self._background]
         passed = scores[members["row"]] >= self._cut
         cause, weight = members["cause"][passed], members["weight"][passed]
         self._passed += [weight[np.isin(cause, codes)].sum() for codes in self._causes.values()]
@@ -32,16 +32,16 @@ class Mistags:
 
 
 class Calibration:
-    def __init__(self, tally: Tally) -> None:
-        self._tally, self._sums = tally, np.zeros((2, dilution.R_BINS))
+    def __init__(self, histogram: Histogram) -> None:
+        self._histogram, self._sums = histogram, np.zeros((2, dilution.R_BINS))
 
-    def add(self, stretch: Stretch, qr: Array) -> None:
+    def add(self, chunk: Chunk, qr: Array) -> None:
         bins = dilution.bins_of(qr) // 2
         self._sums += [np.bincount(bins, weights, dilution.R_BINS) for weights in (None, abs(qr))]
 
     def found(self) -> Table:
         """Rows over the r bins: their share, mean r, 1 - 2w and its error; NaN in an empty one."""
-        flavours = map(self._tally.shares, (SIGNAL, *self._tally.backgrounds))
+        flavours = map(self._histogram.shares, (SIGNAL, *self._histogram.backgrounds))
         (shares, dilutions), (counts, sums) = dilution.shares_and_dilutions(*flavours), self._sums
         rows = [sums / np.maximum(counts, 1), dilutions[:, 0], dilutions[:, 1:].std(axis=1, ddof=1)]
         return {"calibration": np.vstack([shares[:, 0], np.where(counts > 0, rows, np.nan)])}
@@ -56,9 +56,9 @@ class Kinematics:
         self._sums: Table = {}
         self._squares: Table = {}
 
-    def add(self, stretch: Stretch, scores: Array) -> None:
+    def add(self, chunk: Chunk, scores: Array) -> None:
         count = int(np.prod(self._shape))
-        for name, members, own in stretch.split(scores):
+        for name, members, own in chunk.split(scores):
             places = (
                 np.searchsorted(-self._cuts, -own),  # the number of cuts that it fails
                 np.searchsorted(self._settings.pt_bins[1:-1], members["pt"], side="right"),

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from tagscan.arrays import Array, Table, concatenate
+from tagscan.data.candidates import file_shares, read_header, read_sample
+from tagscan.data.lists import columns as columns_of
+from tagscan.data.scores import Column, open_columns
+from tagscan.data.storage import nest
 from tagscan.evaluate.bootstrap import resampling_weights
 from tagscan.evaluate.details import Calibration, Kinematics, Mistags
 from tagscan.evaluate.estimates import Estimate
+from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram, roc_edges
 from tagscan.evaluate.mixture import mixture_at
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
-from tagscan.evaluate.settings import CURVES, NOMINAL, STRETCH, EvaluateOrder
-from tagscan.evaluate.tallies import SIGNAL, Stretch, Tally, roc_edges
-from tagscan.reconstruct.candidates import file_shares, read_header, read_sample
-from tagscan.reconstruct.channels import CHANNELS
-from tagscan.score.scores import Column, open_columns
-from tagscan.storage import nest
+from tagscan.evaluate.settings import CHUNK, CURVES, NOMINAL, EvaluateParams
 from tagscan.train.model import threshold_at
 
 log = logging.getLogger(__name__)
@@ -31,22 +31,23 @@ _COLUMNS_A_PASS = 8  # over a sample that has to be read again for each pass
 
 
 def evaluate_point(
-    order: EvaluateOrder,
+    params: EvaluateParams,
     candidates: Sequence[Path],
     scores: Sequence[Path],
     nominal: Sequence[Path] = (),
 ) -> PointEvaluation:
-    sample, found = _TestSample(order, candidates), PointEvaluation()
-    draws = resampling_weights(order.seed, order.evaluation.resamples)
+    """Measure each column of the scores. `nominal` holds the candidates that yields compare to."""
+    sample, found = _TestSample(params, candidates), PointEvaluation()
+    draws = resampling_weights(params.seed, params.evaluation.resamples)
     few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
-    few = draws if order.point == NOMINAL else few  # Methods are compared by the replicas' mean.
-    mixture = mixture_at(order, candidates, nominal, draws) if order.mixture else None
-    for tagger, path in zip(order.taggers, scores, strict=True):
+    few = draws if params.point == NOMINAL else few  # Methods are compared by the replicas' mean.
+    mixture = mixture_at(params, candidates, nominal, draws) if params.mixture else None
+    for tagger, path in zip(params.taggers, scores, strict=True):
         with open_columns(path) as columns:
             step = 1 if sample.fits_in_memory else _COLUMNS_A_PASS
             for start in range(0, len(columns), step):
                 runs = [
-                    _Run(order, tagger, c, few if c.replica else draws)
+                    _Run(params, tagger, c, few if c.replica else draws)
                     for c in columns[start : start + step]
                 ]
                 _fill(runs, sample)
@@ -62,62 +63,62 @@ def evaluate_point(
 
 
 class _TestSample:
-    def __init__(self, order: EvaluateOrder, paths: Sequence[Path]) -> None:
-        self._order, self._paths = order, paths
-        self.fits_in_memory = sum(order.test.jets.values()) <= STRETCH
-        self.signal_step = -(-order.test.jets[order.signal] // (STRETCH // 2))
+    def __init__(self, params: EvaluateParams, paths: Sequence[Path]) -> None:
+        self._params, self._paths = params, paths
+        self.fits_in_memory = sum(params.test.jets.values()) <= CHUNK
+        self.signal_step = -(-params.test.jets[params.signal] // (CHUNK // 2))
         self._held = list(self._read()) if self.fits_in_memory else None
 
-    def stretches(self) -> Iterable[Stretch]:
+    def chunks(self) -> Iterable[Chunk]:
         return self._held or self._read()
 
-    def _read(self) -> Iterator[Stretch]:
-        labels = {SIGNAL: self._order.signal, **self._order.backgrounds}
+    def _read(self) -> Iterator[Chunk]:
+        labels = {SIGNAL: self._params.signal, **self._params.backgrounds}
         self.counts: Counter[str] = Counter()
         self.events = 0
         for columns in self._joined():
-            stretch = Stretch.of(columns, labels, self.counts.total())
-            self.counts.update({name: len(m["row"]) for name, m in stretch.classes.items()})
+            chunk = Chunk.of(columns, labels, self.counts.total())
+            self.counts.update({name: len(m["row"]) for name, m in chunk.classes.items()})
             self.events += len(np.unique(columns["group"]))
-            yield stretch
+            yield chunk
 
     def _joined(self) -> Iterator[Table]:
         parts: list[Table] = []
-        for part in read_sample(self._paths, self._order.test, lists=()):
-            if parts and sum(len(p["label"]) for p in parts) + len(part) > STRETCH:
+        for part in read_sample(self._paths, self._params.test, _COLUMNS):
+            if parts and sum(len(p["label"]) for p in parts) + len(part) > CHUNK:
                 yield concatenate(parts)
                 parts = []
-            parts.append({name: part.columns[name] for name in _COLUMNS})
+            parts.append(columns_of(part, _COLUMNS))
         yield concatenate(parts)
 
 
 class _Run:
     """One column of scores, on its way to metrics."""
 
-    def __init__(self, order: EvaluateOrder, tagger: str, column: Column, draws: Array) -> None:
-        self.order, self.column, self.tally = order, column, Tally(draws, None)
+    def __init__(self, params: EvaluateParams, tagger: str, column: Column, draws: Array) -> None:
+        self.params, self.column, self.histogram = params, column, Histogram(draws, None)
         self.series = Series(
-            order.point, tagger, column.training, NOMINAL if column.frozen else order.point
+            params.point, tagger, column.training, NOMINAL if column.frozen else params.point
         )
-        channel, settings = CHANNELS[order.channel], order.evaluation
-        nominal = order.point == NOMINAL
+        settings, nominal = params.evaluation, params.point == NOMINAL
         self.cuts: dict[float, float] = {}
         self.efficiencies: list[float] = []
-        if channel.metric in CURVES:
-            profile, curve = column.profile(), CURVES[channel.metric].tolist() * nominal
+        if params.metric in CURVES:
+            profile, curve = column.profile(), CURVES[params.metric].tolist() * nominal
             self.cuts = {at: threshold_at(profile, at) for at in sorted(settings.working_points)}
             self.efficiencies = sorted({*settings.working_points, *curve})
         self.details = [] if column.replica else self._details()
 
     def _details(self) -> list[Calibration | Kinematics | Mistags]:
         if not self.cuts:
-            return [Calibration(self.tally)]
-        order, settings = self.order, self.order.evaluation
-        background, causes = next(iter(order.backgrounds)), CHANNELS[order.channel].causes
-        mistags = Mistags(background, self.cuts[settings.headline], causes)
-        if order.point != NOMINAL:
+            return [Calibration(self.histogram)]
+        params, settings = self.params, self.params.evaluation
+        mistags = Mistags(
+            next(iter(params.backgrounds)), self.cuts[settings.headline], params.causes
+        )
+        if params.point != NOMINAL:
             return [mistags]
-        return [mistags, Kinematics(list(self.cuts.values()), settings, self.tally.draws)]
+        return [mistags, Kinematics(list(self.cuts.values()), settings, self.histogram.draws)]
 
     def record(self, found: PointEvaluation, mixture: Mixture | None) -> None:
         """A training comes before its replicas."""
@@ -133,30 +134,30 @@ class _Run:
 
     def _estimates(self, mixture: Mixture | None) -> dict[Measure, Estimate]:
         if mixture:  # A replica has only the first few resamples.
-            count = self.tally.draws.shape[1]
+            count = self.histogram.draws.shape[1]
             mixture = Mixture({name: ratio[:count] for name, ratio in mixture.backgrounds.items()})
         if not self.cuts:
-            measured = list(tagging_power(self.tally))
+            measured = list(tagging_power(self.histogram))
         else:
-            measured = list(at_efficiencies(self.tally, self.efficiencies, mixture))
+            measured = list(at_efficiencies(self.histogram, self.efficiencies, mixture))
             if self.series.trained_on == NOMINAL:
-                measured += at_thresholds(self.tally, self.cuts, mixture)
+                measured += at_thresholds(self.histogram, self.cuts, mixture)
         return {Measure(self.series, metric, at): estimate for metric, at, estimate in measured}
 
 
 def _fill(runs: Sequence[_Run], sample: _TestSample) -> None:
     """A first pass finds the bins, from all the signal or, if that is large, from every n-th."""
     pieces: dict[_Run, list[tuple[Array, Array]]] = {run: [] for run in runs if run.cuts}
-    for stretch in sample.stretches() if pieces else ():
+    for chunk in sample.chunks() if pieces else ():
         rows, weights = (
-            stretch.classes[SIGNAL][n][:: sample.signal_step].copy() for n in ("row", "weight")
+            chunk.classes[SIGNAL][n][:: sample.signal_step].copy() for n in ("row", "weight")
         )
         for run, own in pieces.items():
-            own.append((run.column.read(stretch.span)[rows], weights))
+            own.append((run.column.read(chunk.span)[rows], weights))
     for run, own in pieces.items():
-        run.tally.edges = roc_edges(own, run.efficiencies, run.cuts.values())
-    for stretch in sample.stretches():
+        run.histogram.edges = roc_edges(own, run.efficiencies, run.cuts.values())
+    for chunk in sample.chunks():
         for run in runs:
-            scores = run.column.read(stretch.span)
-            for part in (run.tally, *run.details):
-                part.add(stretch, scores)
+            scores = run.column.read(chunk.span)
+            for part in (run.histogram, *run.details):
+                part.add(chunk, scores)

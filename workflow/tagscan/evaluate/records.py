@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tagscan.arrays import Table
+from tagscan.data.storage import Format, Header, nest, read_arrays, unnest, write_arrays
 from tagscan.evaluate.estimates import Estimate
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import format_number
-from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arrays
 
 EVALUATION = Format("evaluation", 2)
 

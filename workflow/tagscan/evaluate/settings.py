@@ -6,13 +6,14 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from tagscan.data.samples import Sample
+from tagscan.data.traits import Metric
 from tagscan.fields import Distinct, Fraction, Integer, KeyFault, Number, Settings
-from tagscan.reconstruct.settings import Sample
 
 NOMINAL = "nominal"
 CURVES = {"rejection": np.arange(30, 96) / 100, "purity": np.arange(5, 100) / 100}
 """The signal efficiencies of each metric's curve."""
-STRETCH = 2_000_000
+CHUNK = 2_000_000
 """The most test candidates that an evaluation holds at once."""
 _Edges = Annotated[Distinct[Annotated[Number, Field(ge=0)]], Field(min_length=2, max_length=30)]
 
@@ -39,13 +40,18 @@ class Verdicts(Settings):
     p_value: Annotated[Number, Field(gt=0, le=0.1)] = 0.01
 
 
-class EvaluateOrder(Settings):
+class EvaluateParams(Settings):
     seed: int
     point: str
     taggers: tuple[str, ...]
     test: Sample
-    channel: str
+    metric: Metric
+    causes: dict[str, tuple[int, ...]]
     signal: int
     backgrounds: dict[str, int]  # labels by the name that metrics call them
     mixture: dict[int, float]  # by label, what purity assumes
     evaluation: Evaluation
+
+
+class ScoreParams(Settings):
+    test: Sample

@@ -5,14 +5,15 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import awkward as ak
 import h5py
 import numpy as np
 from scipy import special
 
 from tagscan import seeds
-from tagscan.arrays import Array, Lists, Table
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.storage import Format
+from tagscan.arrays import Array, Awkward, Table
+from tagscan.data.lists import columns, lengths, plain_columns
+from tagscan.data.storage import Format
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
 
@@ -26,7 +27,7 @@ _SHUFFLED_AT_ONCE = 50_000  # jets
 
 
 def write_hdf5(
-    parts: Iterable[Candidates], most: int, models: Sequence[Model], seed: int, path: Path
+    parts: Iterable[Awkward], most: int, models: Sequence[Model], seed: int, path: Path
 ) -> None:
     """Write up to `most` jets in a random order: other tools take the first N for a sample."""
     rng, piles = seeds.generator(seed, "export"), math.ceil(most / _SHUFFLED_AT_ONCE)
@@ -49,18 +50,15 @@ def write_hdf5(
         file["jets"].attrs["flavour_label"] = _CLASSES
 
 
-def _records(part: Candidates, models: Sequence[Model]) -> Iterator[tuple[str, Array]]:
+def _records(part: Awkward, models: Sequence[Model]) -> Iterator[tuple[str, Array]]:
     """The structured arrays `jets` [jet] and `tracks` [jet, slot]."""
-    label = part.columns["label"]
-    jets = _in_atlas_units(part.columns) | dict(_probabilities(part, models))
+    label = np.asarray(part.label)
+    jets = _in_atlas_units(plain_columns(part)) | dict(_probabilities(part, models))
     jets["HadronConeExclTruthLabelID"] = label
     jets["flavour_label"] = np.select([label == 5, label == 4], [0, 1], 2).astype("i4")
-    tracks = _padded(_in_atlas_units(part.lists["tracks"]), jets["n_tracks"])
-    for name, table in (("jets", jets), ("tracks", tracks)):
-        yield (
-            name,
-            np.rec.fromarrays(list(table.values()), [(n, c.dtype) for n, c in table.items()]),
-        )
+    for name, table in (("jets", jets), ("tracks", _in_atlas_units(_padded(part.tracks)))):
+        dtype = [(field, column.dtype) for field, column in table.items()]
+        yield name, np.rec.fromarrays(list(table.values()), dtype)
 
 
 def _in_atlas_units(table: Table) -> Table:
@@ -79,33 +77,30 @@ def _append(file: h5py.File, name: str, rows: Array) -> None:
     file[name][start:] = rows
 
 
-def _probabilities(part: Candidates, models: Sequence[Model]) -> Iterator[tuple[str, Array]]:
+def _probabilities(part: Awkward, models: Sequence[Model]) -> Iterator[tuple[str, Array]]:
     """TAGGER_TRAINING_pb, _pc and _pu, from which puma rebuilds the same order of jets."""
     for model in models:
-        for training in model.order.trainings:
-            name = f"{model.order.name}_{training}"
-            output = part.columns[name]
-            if training in model.fits and len(model.order.shares) > 1:
+        for training in model.params.trainings:
+            name = f"{model.params.name}_{training}"
+            output = np.asarray(part[name])
+            if training in model.fits and len(model.params.shares) > 1:
                 output = model.output(training, with_jet_weights(part, model.templates))
             if output.ndim == 2:
                 b, light, charm = special.softmax(output.astype("f8"), axis=1).T
             else:
                 # Odds as they are; any other score drawn in, so that no probability reaches 0 or 1.
-                odds = model.order.tagger.score_name == "log-odds" and training != "gated"
+                odds = model.params.tagger.score_name == "log-odds" and training != "gated"
                 logit = output.astype("f8") if odds else np.arcsinh(output.astype("f8"))
                 b, light, charm = special.expit(logit), special.expit(-logit), np.zeros(len(logit))
             for suffix, values in (("pb", b), ("pc", charm), ("pu", light)):
                 yield f"{name}_{suffix}", values.astype("f4")
 
 
-def _padded(tracks: Table, counts: Array) -> Table:
+def _padded(tracks: Awkward) -> Table:
     """[jet, track], by falling |d0| significance; `valid` marks the real ones."""
-    lists = Lists(counts)
-    jet, (order, slot) = lists.owner, lists.falling(np.abs(tracks["d0_significance"]))
-    kept = slot < MAX_TRACKS
-    padded = {}
-    for name, column in (tracks | {"valid": np.ones(len(jet), bool)}).items():
-        fill = np.nan if column.dtype.kind == "f" else 0
-        padded[name] = np.full((len(counts), MAX_TRACKS), fill, column.dtype)
-        padded[name][jet[kept], slot[kept]] = column[order][kept]
-    return padded
+    tracks = tracks[ak.argsort(abs(tracks.d0_significance), ascending=False)[:, :MAX_TRACKS]]
+    padded, valid = {}, np.arange(MAX_TRACKS) < lengths(tracks)[:, None]
+    for name, column in columns(ak.flatten(tracks)).items():
+        padded[name] = np.full(valid.shape, np.nan if column.dtype.kind == "f" else 0, column.dtype)
+        padded[name][valid] = column
+    return padded | {"valid": valid}

@@ -9,9 +9,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tagscan import __version__
 from tagscan.arrays import Array, Table, owners
+from tagscan.taggers.bdt import flattened, load_booster
+from tagscan.taggers.transformer import Transformer
 from tagscan.train.model import Model
-from tagscan.train.taggers.bdt import flattened, load_booster
-from tagscan.train.taggers.transformer import Transformer
 from tagscan.train.templates import EDGES
 
 Graph = tuple[list[onnx.NodeProto], Table]  # nodes, and their constants
@@ -20,8 +20,8 @@ _OPSET = 18
 
 def export_onnx(source: Path, training: str, path: Path) -> None:
     model = Model.load(source)
-    tagger, state = model.order.tagger, model.fits[training]
-    shares = list(model.order.shares.values()) if model.order.metric == "rejection" else [1.0]
+    tagger, state = model.params.tagger, model.fits[training]
+    shares = list(model.params.shares.values()) if model.params.metric == "rejection" else [1.0]
     if isinstance(tagger, Transformer):
         from tagscan.export.transformer import transformer_model
 
@@ -43,7 +43,7 @@ def export_onnx(source: Path, training: str, path: Path) -> None:
         exported.graph.output.append(
             helper.make_tensor_value_info(name, TensorProto.FLOAT, ["candidates"])
         )
-    exported.graph.name = f"{model.order.name}_{training}"
+    exported.graph.name = f"{model.params.name}_{training}"
     exported.producer_name, exported.producer_version = "tagscan", __version__
     log_ratios = {name: np.log(b / u).tolist() for name, (b, u) in model.templates.items()}
     about = {
@@ -109,7 +109,7 @@ def _discriminant(shares: list[float]) -> Graph:
 
 
 def _calibration(knots: Array | None) -> Graph:
-    """A broken line is its first value plus a clipped ramp for each stretch."""
+    """A broken line is its first value plus a clipped ramp for each piece."""
     if knots is None:
         return [helper.make_node("Identity", ["raw"], ["calibrated"])], {}
     x, y = knots

@@ -1,14 +1,14 @@
 """What the export jobs are told."""
 
+from tagscan.data.samples import Sample
 from tagscan.fields import Settings
-from tagscan.reconstruct.ee.settings import EeOrder
-from tagscan.reconstruct.settings import ReconstructOrder, Sample
+from tagscan.pipeline import ReconstructParams
 
 
-class JetsOrder(Settings):
-    recipe: ReconstructOrder | EeOrder
+class JetsParams(Settings):
+    reconstruction: ReconstructParams
     sample: Sample
 
 
-class OnnxOrder(Settings):
+class OnnxParams(Settings):
     training: str

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from tagscan.arrays import Table
-from tagscan.train.taggers.transformer import Transformer
-from tagscan.train.taggers.transformer.network import Network
+from tagscan.taggers.transformer import Transformer
+from tagscan.taggers.transformer.network import Network
 
 
 class _Padded(nn.Module):

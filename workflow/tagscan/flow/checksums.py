@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from tagscan.flow.fingerprints import digest
+from tagscan.fingerprints import digest
 
 _REMEMBERED = Path(".snakemake/tagscan/checksums")
 _SETTLED_NS = 2 * 10**9  # Within a file system's clock tick, a second edit would leave no trace.

@@ -17,23 +17,25 @@ from uuid import uuid4
 
 from tagscan.errors import UserError
 from tagscan.fields import Settings
-from tagscan.flow import receipts
+from tagscan.flow import records
 
-Order = TypeVar("Order", bound=Settings)
+Params = TypeVar("Params", bound=Settings)
 log = logging.getLogger("tagscan")
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 @dataclass(frozen=True)
-class Job(Generic[Order]):
-    order: Order
+class Job(Generic[Params]):
+    params: Params
+    extras: tuple[str, ...]
     input: dict[str, list[Path]]
     output: dict[str, Path]  # scratch places, moved into place on success
     checkpoints: Path  # a folder for this very task, kept until it succeeds
 
 
 @contextmanager
-def running(snakemake: Any, *kinds: type[Order]) -> Iterator[Job[Order]]:
+def running(snakemake: Any, kind: type[Params]) -> Iterator[Job[Params]]:
+    """The job that Snakemake started. Its outputs count only if the block succeeds."""
     started = time.monotonic()
     # Most jobs are short, and imports make many objects that live to the end.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -48,15 +50,15 @@ def running(snakemake: Any, *kinds: type[Order]) -> Iterator[Job[Order]]:
     read = [path for paths in inputs.values() for path in paths]
     with _logged(snakemake), _scratch(outputs) as scratch:
         _verify(read, task["upstream"])
-        order = next(k for k in kinds if k.__name__ == task["kind"]).model_validate(task["order"])
+        params = kind.model_validate(task["params"])
         checkpoints = first.with_name(f".checkpoints-{first.name}")
-        yield Job(order, inputs, scratch, checkpoints / task["key"])
+        yield Job(params, tuple(task["extras"]), inputs, scratch, checkpoints / task["key"])
         usage, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
         for name, output in outputs.items():
-            size = receipts.size_of(scratch[name])
-            receipts.receipt_path(output).unlink(missing_ok=True)
+            size = records.size_of(scratch[name])
+            records.record_path(output).unlink(missing_ok=True)
             scratch[name].replace(output)
-            receipt = receipts.Receipt(
+            record = records.BuildRecord(
                 key=task["key"],
                 size=size,
                 rule=snakemake.rule,
@@ -65,8 +67,9 @@ def running(snakemake: Any, *kinds: type[Order]) -> Iterator[Job[Order]]:
                 megabytes=round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
                 requested={name: snakemake.resources.get(name) for name in ("mem_mb", "runtime")},
                 inputs=[str(path) for path in read],
+                extras=task["extras"],
             )
-            receipts.write(output, receipt)
+            records.write(output, record)
         shutil.rmtree(checkpoints, ignore_errors=True)
     gc.freeze()
 
@@ -96,7 +99,7 @@ def _verify(inputs: list[Path], keys: list[str]) -> None:
     """On a cluster each job reads the study afresh, perhaps after it was edited."""
     expected = set(keys)
     for path in inputs:
-        if receipts.key_of(path) not in expected:
+        if records.key_of(path) not in expected:
             raise UserError(
                 f"{path} is damaged, or the settings or the code changed while the run was under "
                 "way. Run the same command again."

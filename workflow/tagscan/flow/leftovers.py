@@ -5,13 +5,11 @@ models stay.
 """
 
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from tagscan.errors import UserError
-from tagscan.flow import receipts
-from tagscan.flow.plan import Plan
-from tagscan.flow.task import Task
+from tagscan.flow import records
 
 _SUMMARIES = (
     *("metrics.csv", "comparisons.csv", "report.html", "provenance.json"),
@@ -25,45 +23,33 @@ _ALL = (*_SUMMARIES, *_OTHERS)
 
 
 def _built(folder: Path, patterns: Collection[str]) -> Iterator[Path]:
-    """Files without a receipt are the user's own."""
-    return (path for pattern in patterns for path in folder.glob(pattern) if receipts.read(path))
+    """Files without a record are the user's own."""
+    return (path for pattern in patterns for path in folder.glob(pattern) if records.read(path))
 
 
 def outdated_by(folder: Path, keys: Mapping[Path, str]) -> list[Path]:
     """The results that rest on a file which a run will replace; `keys` are those that it writes."""
-    changed = {p for p, key in keys.items() if (old := receipts.read(p)) and old.key != key}
-    inputs = {path: receipt.inputs for path, receipt in receipts.lineage(_built(folder, _ALL))}
+    changed = {p for p, key in keys.items() if (old := records.read(p)) and old.key != key}
+    inputs = {path: record.inputs for path, record in records.lineage(_built(folder, _ALL))}
     while more := {p for p, own in inputs.items() if changed & set(map(Path, own))} - changed:
         changed |= more
     return [path for path in _built(folder, _ALL) if path in changed and path not in keys]
 
 
-def left_over(folder: Path, plan: Plan) -> list[Path]:
+def left_over(folder: Path, key_of: Callable[[str], str]) -> list[Path]:
     """The tables, exports, scores and metrics that a finished study would not give today."""
-    found = []
-    for path in _built(folder, _OTHERS):
+
+    def is_current(path: Path) -> bool:
         try:
-            current = _task_of(path.relative_to(folder), plan).key == receipts.key_of(path)
-        except UserError:  # Its table, point or tagger is gone.
-            current = False
-        found += [path] * (not current)
-    return found
+            return key_of(str(path)) == records.key_of(path)
+        except (UserError, SystemExit):  # Its table, point or tagger is gone.
+            return False
 
-
-def _task_of(path: Path, plan: Plan) -> Task:
-    match path.parts:
-        case "tables", _:
-            return plan.write_table(path.stem)
-        case "exports", _:
-            return plan.export_onnx(*path.stem.split("."))
-        case "exports", point, _:
-            return plan.export_jets(point, *path.name.split("."))
-        case _, point, "scores", _:
-            return plan.score_tagger(point, path.stem)
-    return plan.evaluate_point(path.parts[1])
+    return [path for path in _built(folder, _OTHERS) if not is_current(path)]
 
 
 def remove(paths: Collection[Path]) -> None:
+    """Delete these files and folders."""
     for path in paths:
         if path.is_dir():
             shutil.rmtree(path)

@@ -1,140 +1,212 @@
-"""A study's tasks. Each public method stands for the rule of its name, and takes its wildcards."""
+"""A study's jobs: what each is told, and the names that fill the paths of its inputs.
 
-from collections.abc import Callable, Mapping, Sequence
+The rules alone say which job reads which. A method named after a rule takes that rule's wildcards.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import cast
+from typing import Any, cast
 
+from tagscan.channels.base import EXPORT
+from tagscan.cost import Cost
+from tagscan.data.samples import ROLES, Role, ShardId
+from tagscan.data.truth import FLAVOURS
 from tagscan.errors import UserError, suggest
-from tagscan.evaluate.settings import EvaluateOrder
-from tagscan.export.settings import JetsOrder, OnnxOrder
+from tagscan.evaluate.settings import NOMINAL, EvaluateParams, ScoreParams
+from tagscan.export.settings import JetsParams, OnnxParams
 from tagscan.fields import Settings
+from tagscan.fingerprints import versions
 from tagscan.flow import resources
-from tagscan.flow.fingerprints import digest, fingerprint, versions
-from tagscan.flow.resources import Cost
-from tagscan.flow.samples import pool_tasks, sample_of, shard_tasks, shards_of, size_of
-from tagscan.flow.task import Task
-from tagscan.generate.settings import ROLES, Role, ShardId
-from tagscan.report.settings import ReportOrder
-from tagscan.score.settings import ScoreOrder
-from tagscan.study.channels import AnyStudy
+from tagscan.flow.samples import Stock
+from tagscan.pipeline import ReconstructParams
+from tagscan.report.settings import ReportParams
 from tagscan.study.library import checked_point
 from tagscan.study.points import Point, listed_points, modes, settings_at, table_points
-from tagscan.train.settings import TWO_STAGE, TrainOrder
+from tagscan.study.schema import Study
+from tagscan.train.settings import TWO_STAGE, TrainParams
 
 _JETS_PER_BLOCK = 2_000_000
 _NOT_OF_A_FIT = {"label": "", "trainings": None, "scans": "retrain", "replicas": None}
-_NO_SCANS: dict[str, object] = {"scans": {}, "grids": {}}
+Names = list[dict[str, str]]
+"""For each input file, the values of the fields in its path."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a job is told."""
+
+    params: Settings
+    cost: Cost
+    outside: Any = None  # whatever else decides its output
+    extras: tuple[str, ...] = ()  # what it adds to its output, but changes nothing else by
 
 
 class Plan:
-    def __init__(self, name: str, study: AnyStudy) -> None:
+    def __init__(self, name: str, study: Study) -> None:
         self.name, self.study = name, study
-        self._at = cache(partial(settings_at, study))
+        self.stocks: dict[str, Stock] = {}  # those that it has named
         self._point = cache(partial(checked_point, study))
-        self._parts = cache(self._own_parts)
-        self._reconstruct = cache(self._reconstruct_task)
-        self._train = cache(self._train_task)
-        self._score = cache(self._score_task)
-        self._evaluate = cache(self._evaluate_task)
+        self._at = cache(lambda point: settings_at(study, self._point(point)))
+        self._pipeline = cache(lambda point: self._at(point).pipeline)
+        self._blocks, self._stock = cache(self._own_blocks), cache(self._own_stock)
+        self._training, self._parts = cache(self._own_training), cache(self._own_parts)
 
     def reconstruct_jets(self, point: str, part: str) -> Task:
-        role, _, which = part.partition("_")
-        flavour, _, index = which.rpartition("_")
-        blocks = self._parts(cast(Role, role))
-        if part in blocks:
-            return self._reconstruct(self._point(point), part, blocks[part])
-        if not flavour:
-            raise UserError(f"candidates/{part}.root: no such block. {suggest(part, blocks)}")
-        shard = ShardId.model_validate({"role": role, "flavour": flavour, "index": index})
-        return self._reconstruct(self._point(point), part, (shard,))
+        """The candidates of a block of shards."""
+        study, pipeline = self._at(point), self._pipeline(point)
+        params = ReconstructParams(pipeline=pipeline, role=_role(part))
+        extras = tuple(sorted(study.channel.extras(study.inputs)))
+        return Task(params, self._cost(point, self._shards(point, part)), extras=extras)
 
     def train_tagger(self, point: str, model: str) -> Task:
-        tagger, _, replica = model.partition(".replica")
-        return self._train(self._point(point), self._tagger(tagger), int(replica or 0))
+        """One training, or one replica of it."""
+        name, _, replica = model.partition(".replica")
+        params = self._training(point, name).model_copy(update={"replica": int(replica or 0)})
+        outside = versions(*params.tagger.libraries), params.tagger.fingerprint()
+        return Task(params, resources.training(params), outside)
 
     def score_tagger(self, point: str, tagger: str) -> Task:
-        if not any(modes(self.study, self._point(point), self._tagger(tagger))):
+        """One tagger's scores on a point's test sample."""
+        if not (models := self.retrained(point, tagger) + self.frozen(point, tagger)):
             raise UserError(f"taggers.{tagger}.scans: it is not evaluated at '{point}'")
-        return self._score(self._point(point), tagger)
+        test, settings = self._at(point).sample("test"), self._at(point).taggers[tagger]
+        cost = resources.scoring(sum(test.jets.values()), len(models), settings)
+        return Task(ScoreParams(test=test), cost)
 
     def evaluate_point(self, point: str) -> Task:
-        return self._evaluate(self._point(point))
+        """All metrics at one point."""
+        study, classes, labels = self.study, self.study.classes, self.study.labels
+        params = EvaluateParams(
+            seed=study.seed,
+            point=point,
+            taggers=tuple(names["tagger"] for names in self.evaluated(point)),
+            test=self._at(point).sample("test"),
+            metric=study.traits.metric,
+            causes=study.traits.causes,
+            signal=labels[classes.signal],
+            backgrounds={name: labels[own] for name, own in classes.backgrounds.items()},
+            mixture={labels[name]: share for name, share in classes.mixture.items()},
+            evaluation=study.evaluation,
+        )
+        columns = 2 * sum(
+            len(study.trainings_of(name)) * (1 + study.replicas_of(name, point == NOMINAL))
+            for name in params.taggers
+        )
+        jets = sum(params.test.jets.values())
+        return Task(params, resources.evaluation(jets, columns, study.evaluation.resamples))
 
     def write_table(self, table: str) -> Task:
-        points = table_points(self.study)
-        if table not in points:
-            raise UserError(f"study '{self.name}' has no table '{table}'. {suggest(table, points)}")
-        # A table's order holds no scan but its own, so that another's new value leaves it be.
-        scans = {scan for point in points[table] for scan, _ in point.values} | {table}
-        scans |= set(self.study.grids.get(table, ()))
+        """One table. It is told of no scan but its own, so that another's new value leaves it be."""
+        study, points = self.study, (self._point(names["point"]) for names in self.points(table))
+        scans = {scan for point in points for scan, _ in point.values}
+        scans |= {table, *study.grids.get(table, ())}
         own = {
-            "scans": {name: scan for name, scan in self.study.scans.items() if name in scans},
-            "grids": {name: grid for name, grid in self.study.grids.items() if name == table},
+            "scans": {name: scan for name, scan in study.scans.items() if name in scans},
+            "grids": {name: grid for name, grid in study.grids.items() if name == table},
         }
-        order = ReportOrder(name=self.name, study=self.study.model_copy(update=own), table=table)
-        needs = {"evaluations": [self._evaluate(point) for point in points[table]]}
-        return self._task("write_table", {"table": table}, order, resources.SUMMARY, needs)
-
-    def summarise_study(self) -> Task:
-        return self._summary("summarise_study")
-
-    def export_hepdata(self) -> Task:
-        return self._summary("export_hepdata")
+        params = ReportParams(name=self.name, study=study.model_copy(update=own), table=table)
+        return Task(params, resources.SUMMARY)
 
     def export_corrections(self) -> Task:
-        order = ReportOrder(name=self.name, study=self.study.model_copy(update=_NO_SCANS))
-        needs = {"evaluations": [self._evaluate(Point())]}
-        return self._task("export_corrections", {}, order, resources.SUMMARY, needs)
+        """The thresholds and maps, which are nominal's."""
+        return self.write_table(NOMINAL)
+
+    def summarise_study(self) -> Task:
+        """A summary of the whole study."""
+        return Task(ReportParams(name=self.name, study=self.study), resources.SUMMARY)
+
+    export_hepdata = write_report = summarise_study
 
     def draw_figures(self) -> Task:
-        nominal, test = Point(), sample_of(self.study, "test")
-        return self._summary(
-            "draw_figures",
-            resources.figures(sum(test.jets.values()), len(listed_points(self.study))),
-            candidates=self._candidates(nominal, "test"),
-            models=[
-                task for tagger in self.study.taggers for task in self._models(nominal, tagger)
-            ],
-            scores=[self._score(nominal, tagger) for tagger in self.study.taggers],
-        )
+        """All figures."""
+        jets = sum(self.study.sample("test").jets.values())
+        return Task(self.summarise_study().params, resources.figures(jets, len(self.points())))
 
-    def write_report(self) -> Task:
-        return self._summary(
-            "write_report",
-            summary=[self.summarise_study()],
-            tables=[self.write_table(table) for table in table_points(self.study)],
-            figures=[self.draw_figures()],
-            hepdata=[self.export_hepdata()],
-            corrections=[self.export_corrections()],
-        )
-
-    def export_jets(self, point: str, role: str, suffix: str) -> Task:
-        where, sample = self._point(point), cast(Role, role)
-        study, shards = self._at(where), shards_of(self._at(where), sample)
-        if suffix == "h5" and study.channel != "jets":
+    def export_jets(self, point: str, role: Role, suffix: str) -> Task:
+        """One sample with all its columns."""
+        study = self._at(point)
+        if suffix == "h5" and (study.traits.labels, study.traits.metric) != (FLAVOURS, "rejection"):
             raise UserError(f"exports/{point}/{role}.h5: that layout is for jets. Ask for .root")
-        order = JetsOrder(recipe=study.recipe(sample, True), sample=sample_of(study, sample))
-        needs = self._truth(study, sample, shards)
-        needs["models"] = [self._models(Point(), tagger)[0] for tagger in study.taggers]
-        once = resources.reconstruction(order.recipe, [size_of(study, shard) for shard in shards])
+        extras = (EXPORT, *sorted(study.channel.extras(study.inputs)))
+        work = ReconstructParams(pipeline=self._pipeline(point), role=role, extras=extras)
+        once = self._cost(point, study.shards(role))
         cost = Cost(once.seconds * (3 + len(study.taggers)), once.megabytes * 2)
-        return self._task(
-            "export_jets", {"point": point, "role": role, "suffix": suffix}, order, cost, needs
-        )
+        return Task(JetsParams(reconstruction=work, sample=study.sample(role)), cost)
 
     def export_onnx(self, tagger: str, training: str) -> Task:
+        """One nominal model."""
         settings = self.study.taggers[self._tagger(tagger)]
         offered = [name for name in self.study.trainings_of(tagger) if name != "gated"]
         if settings.kind not in ("bdt", "ann", "transformer"):
             raise UserError(f"taggers.{tagger}: only bdt, ann and transformer export to ONNX")
         if training not in offered:
-            raise UserError(
-                f"{tagger} has no single model '{training}'. {suggest(training, offered)}"
-            )
-        wildcards = {"tagger": tagger, "training": training}
-        needs = {"models": self._models(Point(), tagger)[:1]}
-        order = OnnxOrder(training=training)
-        return self._task("export_onnx", wildcards, order, resources.SUMMARY, needs)
+            advice = suggest(training, offered)
+            raise UserError(f"{tagger} has no single model '{training}'. {advice}")
+        return Task(OnnxParams(training=training), resources.SUMMARY)
+
+    def shards(self, point: str, part: str = "", role: Role = "test") -> Names:
+        """`sample` and `shard`: those of a block, or else of a whole sample."""
+        shards = self._shards(point, part) if part else self._at(point).shards(role)
+        return [{"sample": self._stock(point, "source"), "shard": shard.name} for shard in shards]
+
+    def pool(self, point: str, part: str = "", role: Role = "test") -> Names:
+        """`sample` and `pool`, where there is pile-up. The test sample has a pool of its own."""
+        pool = "test" if _role(part or role) == "test" else "training"
+        present = self._pipeline(point).pileup
+        return [{"sample": self._stock(point, "pileup"), "pool": pool}] if present else []
+
+    def test_parts(self, point: str = NOMINAL) -> Names:
+        """`reconstructed_at` and `part`: a point's test sample."""
+        return self._parts(point, "test")
+
+    def yield_parts(self, point: str) -> Names:
+        """Nominal's test sample, where purity needs to know how a point changes the yields."""
+        changed = self.study.classes.mixture and self.test_parts(point) != self.test_parts()
+        return self.test_parts() if changed else []
+
+    def training_parts(self, point: str, model: str) -> Names:
+        """`reconstructed_at` and `part`: the samples that a model learns from and is chosen on."""
+        roles = self._training(point, model.partition(".")[0]).samples
+        return [names for role in roles for names in self._parts(point, role)]
+
+    def retrained(self, point: str, tagger: str) -> Names:
+        """`trained_at` and `model`: the training for a point, if it has one, and its replicas."""
+        if not modes(self.study, self._point(point), self._tagger(tagger))[0]:
+            return []
+        at = self._simplest(
+            point, lambda p: (self._training(p, tagger), self.training_parts(p, tagger))
+        )
+        return [{"trained_at": at, "model": model} for model in self._models(point, tagger)]
+
+    def frozen(self, point: str, tagger: str) -> Names:
+        """`model`: the nominal training and its replicas, if a point evaluates them."""
+        wanted = modes(self.study, self._point(point), tagger)[1]
+        return [{"model": model} for model in self._models(point, tagger) if wanted]
+
+    def nominal_models(self) -> Names:
+        """`model`: every tagger's nominal training and its replicas."""
+        return [names for tagger in self.study.taggers for names in self.retrained(NOMINAL, tagger)]
+
+    def evaluated(self, point: str = NOMINAL) -> Names:
+        """`tagger`: those that a point evaluates."""
+        study, where = self.study, self._point(point)
+        return [{"tagger": name} for name in study.taggers if any(modes(study, where, name))]
+
+    def taggers(self) -> Names:
+        """`tagger`: all of them."""
+        return self.evaluated()
+
+    def points(self, table: str = "") -> Names:
+        """`point`: those of a table, or else of all."""
+        tables = table_points(self.study)
+        if table and table not in tables:
+            raise UserError(f"study '{self.name}' has no table '{table}'. {suggest(table, tables)}")
+        return [{"point": point.name} for point in tables.get(table) or listed_points(self.study)]
+
+    def tables(self) -> Names:
+        """`table`: all of them."""
+        return [{"table": table} for table in table_points(self.study)]
 
     def _tagger(self, name: str) -> str:
         if name not in self.study.taggers:
@@ -142,82 +214,59 @@ class Plan:
             raise UserError(f"study '{self.name}' has no tagger '{name}'. {advice}")
         return name
 
-    def _task(
-        self,
-        rule: str,
-        wildcards: Mapping[str, str],
-        order: Settings,
-        cost: Cost,
-        needs: Mapping[str, Sequence[Task]],
-        *also: object,
-    ) -> Task:
-        upstream = {name: [task.key for task in tasks] for name, tasks in needs.items()}
-        key = digest(rule, fingerprint(rule), order.model_dump(mode="json"), upstream, *also)
-        return Task({"study": self.name, **wildcards}, key, order, cost, needs)
+    def _models(self, point: str, tagger: str) -> Iterator[str]:
+        yield tagger
+        for replica in range(self.study.replicas_of(tagger, at_nominal=point == NOMINAL)):
+            yield f"{tagger}.replica{replica + 1}"
 
-    def _summary(self, rule: str, cost: Cost = resources.SUMMARY, **needs: list[Task]) -> Task:
-        order = ReportOrder(name=self.name, study=self.study, test=sample_of(self.study, "test"))
-        needs["evaluations"] = [self._evaluate(point) for point in listed_points(self.study)]
-        return self._task(rule, {}, order, cost, needs)
+    def _simplest(self, point: str, work_at: Callable[[str], object]) -> str:
+        """Nominal, or one of a grid's two scans alone, if the work is the same there."""
+        simpler = [NOMINAL, *(Point((value,)).name for value in self._point(point).values), point]
+        return next(other for other in simpler if work_at(other) == work_at(point))
 
-    def _shared(self, point: Point, task_at: Callable[[Point], Task]) -> Task:
-        """The same task at a simpler point, if what this point changes leaves it as it is."""
-        simpler = [Point(), *(Point((value,)) for value in point.values), point]
-        return next(task_at(other) for other in simpler if task_at(other).key == task_at(point).key)
+    def _own_stock(self, point: str, source: str) -> str:
+        stock = Stock(self.study.seed, getattr(self._pipeline(point), source))
+        self.stocks[stock.key] = stock
+        stock.note()
+        return stock.key
 
-    def _own_parts(self, role: Role) -> dict[str, tuple[ShardId, ...]]:
+    def _cost(self, point: str, shards: list[ShardId]) -> Cost:
+        study = self._at(point)
+        cost = study.channel.cost(study.source, study.detector, [*map(study.source.size, shards)])
+        pool = 0.004 * study.pileup_pool.events if study.detector.pileup.present else 0
+        return Cost(cost.seconds, cost.megabytes + pool)
+
+    def _own_blocks(self, role: Role) -> dict[str, list[ShardId]]:
         """The shards of the study's own sizes, in blocks that are worth a job each."""
         blocks: list[list[ShardId]] = []
         room = 0
-        for shard in shards_of(self.study, role):
-            jets = size_of(self.study, shard)
-            if jets > room:
+        for shard in self.study.shards(role):
+            if (jets := self.study.source.size(shard)) > room:
                 blocks.append([])
                 room = _JETS_PER_BLOCK
             blocks[-1].append(shard)
             room -= jets
-        return {f"{role}_{number}": tuple(block) for number, block in enumerate(blocks)}
+        return {f"{role}_{number}": block for number, block in enumerate(blocks)}
 
-    def _candidates(self, point: Point, role: Role) -> list[Task]:
+    def _shards(self, point: str, part: str) -> list[ShardId]:
+        if part.count("_") > 1:  # It names a shard.
+            return [Stock(self.study.seed, self._pipeline(point).source).params(part).shard]
+        if part not in (blocks := self._blocks(_role(part))):
+            raise UserError(f"candidates/{part}.root: no such block. {suggest(part, blocks)}")
+        return blocks[part]
+
+    def _own_parts(self, point: str, role: Role) -> Names:
         """Blocks, and one by one the shards that a larger size has beyond them."""
-        wanted = shards_of(self._at(point), role)
-        parts = {n: block for n, block in self._parts(role).items() if set(block) & set(wanted)}
-        held = {shard for block in parts.values() for shard in block}
-        parts |= {shard.name: (shard,) for shard in wanted if shard not in held}
-        return [
-            self._shared(point, partial(self._reconstruct, part=name, shards=shards))
-            for name, shards in parts.items()
-        ]
+        wanted, at = self._at(point).shards(role), self._simplest(point, self._pipeline)
+        blocks = {name: set(block) for name, block in self._blocks(role).items()}
+        held = set[ShardId]().union(*blocks.values())
+        parts = [name for name, block in blocks.items() if block & set(wanted)]
+        parts += [shard.name for shard in wanted if shard not in held]
+        return [{"reconstructed_at": at, "part": part} for part in parts]
 
-    def _truth(
-        self, study: AnyStudy, role: Role, shards: Sequence[ShardId]
-    ) -> dict[str, list[Task]]:
-        pool = pool_tasks(study, "test" if role == "test" else "training")
-        return {
-            "shards": shard_tasks(study, shards),
-            "pool": pool if study.detector.pileup.present else [],
-        }
-
-    def _reconstruct_task(self, point: Point, part: str, shards: tuple[ShardId, ...]) -> Task:
-        study, role = self._at(point), cast(Role, part.partition("_")[0])
-        order = study.recipe(role)
-        cost = resources.reconstruction(order, [size_of(study, shard) for shard in shards])
-        wildcards = {"point": point.name, "part": part}
-        return self._task(
-            "reconstruct_jets", wildcards, order, cost, self._truth(study, role, shards)
-        )
-
-    def _models(self, point: Point, tagger: str, tested: Point | None = None) -> list[Task]:
-        """The training itself, then the replicas that it has where it is `tested`."""
-        replicas = self.study.replicas_of(tagger, at_nominal=not (tested or point).values)
-        return [
-            self._shared(point, partial(self._train, name=tagger, replica=replica))
-            for replica in range(replicas + 1)
-        ]
-
-    def _train_task(self, point: Point, name: str, replica: int) -> Task:
+    def _own_training(self, point: str, name: str) -> TrainParams:
         study = self._at(point)
-        tagger, trainings = study.taggers[name], study.trainings_of(name)
+        tagger, trainings = study.taggers[self._tagger(name)], study.trainings_of(name)
         cascade = study.cascade if TWO_STAGE & set(trainings) else None
         try:
             tagger.require_libraries()
@@ -226,13 +275,13 @@ class Plan:
         roles = [role for role in ROLES if role != "test" and (role != "C" or study.uses_c(name))]
         classes, labels = study.classes, study.labels
         choosing = tagger.chooses or (cascade is not None and len(cascade.cuts) > 1)
-        order = TrainOrder(
+        return TrainParams(
             seed=study.seed,
             name=name,
             tagger=tagger.model_copy(update=_NOT_OF_A_FIT),
-            replica=replica,
+            replica=0,
             trainings=trainings,
-            samples={role: sample_of(study, role) for role in roles},
+            samples={role: study.sample(role) for role in roles},
             signal=labels[classes.signal],
             shares={labels[name]: share for name, share in classes.shares.items()},
             reweight=study.reweight,
@@ -240,57 +289,10 @@ class Plan:
             cascade=cascade,
             min_keep=study.loosest_working_point if cascade and cascade.score else 0,
             working_points=study.evaluation.working_points if choosing else (),
-            channel=study.channel,
+            metric=study.traits.metric,
             mixture={labels[name]: share for name, share in classes.mixture.items() if choosing},
         )
-        wildcards = {"point": point.name, "model": f"{name}.replica{replica}" if replica else name}
-        needs = {"candidates": [task for role in roles for task in self._candidates(point, role)]}
-        outside = versions(*tagger.libraries), tagger.fingerprint()
-        return self._task(
-            "train_tagger", wildcards, order, resources.training(order), needs, outside
-        )
 
-    def _score_task(self, point: Point, tagger: str) -> Task:
-        retrained, frozen = modes(self.study, point, tagger)
-        needs = {
-            "candidates": self._candidates(point, "test"),
-            "models": self._models(point, tagger) if retrained else [],
-            "frozen": self._models(Point(), tagger, point) if frozen else [],
-        }
-        order = ScoreOrder(test=sample_of(self.study, "test"), kind=self.study.taggers[tagger].kind)
-        cost = resources.scoring(
-            sum(order.test.jets.values()),
-            len(needs["models"]) + len(needs["frozen"]),
-            self._at(point).taggers[tagger],
-        )
-        return self._task(
-            "score_tagger", {"point": point.name, "tagger": tagger}, order, cost, needs
-        )
 
-    def _evaluate_task(self, point: Point) -> Task:
-        study, classes, labels = self.study, self.study.classes, self.study.labels
-        taggers = tuple(name for name in study.taggers if any(modes(study, point, name)))
-        order = EvaluateOrder(
-            seed=study.seed,
-            point=point.name,
-            taggers=taggers,
-            test=sample_of(study, "test"),
-            channel=study.channel,
-            signal=labels[classes.signal],
-            backgrounds={name: labels[own] for name, own in classes.backgrounds.items()},
-            mixture={labels[name]: share for name, share in classes.mixture.items()},
-            evaluation=study.evaluation,
-        )
-        here, nominal = self._candidates(point, "test"), self._candidates(Point(), "test")
-        needs = {
-            "candidates": here,
-            "nominal": nominal if classes.mixture and here[0].key != nominal[0].key else [],
-            "scores": [self._score(point, tagger) for tagger in taggers],
-        }
-        columns = 2 * sum(
-            len(study.trainings_of(name)) * (1 + study.replicas_of(name, not point.values))
-            for name in taggers
-        )
-        jets = sum(order.test.jets.values())
-        cost = resources.evaluation(jets, columns, study.evaluation.resamples)
-        return self._task("evaluate_point", {"point": point.name}, order, cost, needs)
+def _role(part: str) -> Role:
+    return cast(Role, part.partition("_")[0])

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from tagscan.flow import receipts
+from tagscan.flow import records
 
 _KEPT = (
     *("metrics.csv", "comparisons.csv", "report.html", "provenance.json", "corrections.json"),
@@ -23,8 +23,8 @@ _MANIFEST = ".finished.json"
 
 
 def _kept_files(study: Path) -> dict[str, str | None]:
-    """With the keys that their receipts give; a file is worth keeping even without one."""
-    found = {path: receipts.read(path) for pattern in _KEPT for path in sorted(study.glob(pattern))}
+    """With the keys that their records give; a file is worth keeping even without one."""
+    found = {path: records.read(path) for pattern in _KEPT for path in sorted(study.glob(pattern))}
     return {str(path.relative_to(study)): r.key if r else None for path, r in found.items()}
 
 
@@ -40,9 +40,11 @@ def mark_finished(study: Path) -> None:
     draft.replace(study / _MANIFEST)
 
 
-def keep_previous(study: Path, about_to_write: Iterable[Path]) -> None:
+def keep_previous(study: Path, about_to_write: Iterable[Path] | None) -> None:
+    """Copy the results if a run will replace any of them; None means that it may replace all."""
     present = _kept_files(study)
-    if not any(str(path.relative_to(study)) in present for path in about_to_write):
+    written = present if about_to_write is None else [p.relative_to(study) for p in about_to_write]
+    if not any(str(name) in present for name in written):
         return
     previous, draft, old = (study / name for name in ("previous", ".previous.new", ".previous.old"))
     if old.exists() and not previous.exists():  # killed between the two renames below

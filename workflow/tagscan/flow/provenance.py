@@ -11,20 +11,25 @@ from pathlib import Path
 from typing import Any
 
 from tagscan import __version__
-from tagscan.flow import receipts
-from tagscan.flow.fingerprints import SOURCES, WORKFLOW, versions
-from tagscan.report.settings import ReportOrder
+from tagscan.fingerprints import WORKFLOW, versions
+from tagscan.flow import records
+from tagscan.report.settings import ReportParams
 
-_STAGES = ("generate_shard", "generate_pool", *SOURCES)
+_STAGES = (
+    *("generate_shard", "generate_pool", "reconstruct_jets", "train_tagger", "score_tagger"),
+    *("evaluate_point", "summarise_study", "write_table", "export_hepdata", "export_corrections"),
+    "draw_figures",
+)
 
 
 def write_provenance(
-    order: ReportOrder, inputs: dict[str, list[Path]], path: Path
+    params: ReportParams, inputs: dict[str, list[Path]], path: Path
 ) -> dict[str, Any]:
-    lineage = dict(receipts.lineage(file for files in inputs.values() for file in files))
+    """Write and return the provenance of these files and of all that they were built from."""
+    lineage = dict(records.lineage(file for files in inputs.values() for file in files))
     stages = {}
     for stage in _STAGES:
-        if jobs := [receipt for receipt in lineage.values() if receipt.rule == stage]:
+        if jobs := [record for record in lineage.values() if record.rule == stage]:
             stages[stage] = {
                 "jobs": len(jobs),
                 "seconds": round(sum(job.seconds for job in jobs), 1),
@@ -36,18 +41,18 @@ def write_provenance(
     provenance = {
         "format": "provenance",
         "version": 1,
-        "study": order.name,
+        "study": params.name,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "tagscan": __version__,
         "commit": _commit(),
         "seeds": {
-            "study": order.study.seed,
-            "taggers": {name: tagger.seed for name, tagger in order.study.taggers.items()},
+            "study": params.study.seed,
+            "taggers": {name: tagger.seed for name, tagger in params.study.taggers.items()},
         },
         "samples": sorted(samples),
         "versions": {"python": platform.python_version(), **versions(*required)},
         "stages": stages,
-        "settings": order.study.model_dump(mode="json"),
+        "settings": params.study.model_dump(mode="json"),
     }
     path.write_text(json.dumps(provenance, indent=1))
     return provenance

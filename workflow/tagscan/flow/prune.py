@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagscan.errors import UserError
-from tagscan.flow import receipts
-from tagscan.flow.fingerprints import digest
+from tagscan.fingerprints import digest
+from tagscan.flow import records
 from tagscan.flow.request import LIBRARY, read_request
-from tagscan.flow.samples import pool_tasks, sample_key
+from tagscan.flow.samples import Stock
+from tagscan.study.points import listed_points, settings_at
 
 _SAMPLES = Path("results/_samples")
 _USERS = ".projects"  # in a sample: a file for each working folder that has used it
@@ -59,8 +60,9 @@ def unused_samples() -> list[Path]:
             studies = LIBRARY.load(name), LIBRARY.load(name, overrides)
         except UserError as error:
             raise UserError(f"cannot tell which samples study '{name}' uses: {error}") from error
-        for study in studies:
-            used |= {sample_key(study), *(t.wildcards["sample"] for t in pool_tasks(study, "test"))}
+        for study in (settings_at(own, point) for own in studies for point in listed_points(own)):
+            source = study.pipeline.source
+            used |= {Stock(study.seed, s).key for s in (source, study.pileup_pool.source(source))}
     for folder in _stored_studies(Path(), _DEPTH):
         used |= set(_samples_of(folder))
     samples = sorted(_SAMPLES.glob(f"{'[0-9a-f]' * 16}/"))
@@ -80,5 +82,5 @@ def _samples_of(study: Path) -> Iterator[str]:
     with suppress(OSError, ValueError, KeyError):
         yield from json.loads((study / "provenance.json").read_bytes())["samples"]
     for path in study.glob("points/*/candidates/.receipts/*.json"):
-        if receipt := receipts.read(path.parents[1] / path.stem):
-            yield from (Path(name).parent.name for name in receipt.inputs)
+        if record := records.read(path.parents[1] / path.stem):
+            yield from (Path(name).parent.name for name in record.inputs)

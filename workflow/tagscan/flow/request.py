@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tagscan.channels import CHANNELS
 from tagscan.errors import UserError, suggest
-from tagscan.flow.fingerprints import WORKFLOW
-from tagscan.study.channels import STUDIES
+from tagscan.fingerprints import WORKFLOW
 from tagscan.study.documents import Layer, as_document, read_document
 from tagscan.study.library import Library
+from tagscan.study.schema import Study
 
 LIBRARY = Library([Path("config"), WORKFLOW / "config"])
 """The working folder's files, then the shipped ones."""
@@ -25,6 +26,7 @@ class Request:
 def read_request(
     configfiles: Sequence[Path] = (), given: Mapping[str, Any] | None = None
 ) -> Request:
+    """The study and the overrides that these files and `--config` ask for."""
     default = next(path for f in LIBRARY.folders if (path := f / "config.yaml").exists())
     layers = [Layer(str(path), read_document(path)) for path in (default, *configfiles)]
     layers.append(Layer("--config", as_document(dict(given or {}), "--config")))
@@ -41,7 +43,8 @@ def read_request(
 
 
 def _unknown(layer: Layer, key: str, is_configfile: bool) -> str:
-    if key != "extends" and not any(key in kind.model_fields for kind in STUDIES.values()):
+    keys = {*Study.model_fields}.union(*(CHANNELS[name].model_fields for name in CHANNELS.paths))
+    if key not in ("extends", *keys):
         return f"{layer.origin}: {key}: unknown key. {suggest(key, _KEYS)}"
     if is_configfile:
         name = Path(layer.origin).stem

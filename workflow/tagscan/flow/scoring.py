@@ -10,59 +10,55 @@ import numpy as np
 import platformdirs
 from pydantic import ValidationError
 
-from tagscan.arrays import Table
+from tagscan.arrays import Awkward, Table
+from tagscan.data.events import read_events, read_header
+from tagscan.data.lists import plain_columns
+from tagscan.data.productions import FileFacts, shares_of
 from tagscan.errors import UserError
+from tagscan.export.jets import with_scores
 from tagscan.fields import KeyFault
-from tagscan.flow import receipts
-from tagscan.flow.kernels import load_kernels
-from tagscan.flow.samples import pool_of
+from tagscan.fingerprints import digest
+from tagscan.flow import records
+from tagscan.flow.kernels import kernel_cache
+from tagscan.flow.samples import Stock
 from tagscan.generate.cards import whole_lines
 from tagscan.generate.checks import without_processes
 from tagscan.generate.event_files import count_events, kind_of
-from tagscan.generate.pool import generate_pool
-from tagscan.generate.productions import FileFacts, shares_of
-from tagscan.generate.settings import ShardId, ShardOrder, Source
 from tagscan.generate.shards import generate_shard
-from tagscan.generate.sources import completed
-from tagscan.generate.truth import PileupPool, read_pool, read_shard
-from tagscan.reconstruct.settings import Pipeline, ReconstructOrder
+from tagscan.pipeline import Pipeline
+from tagscan.sources.files import Files
 from tagscan.train.model import Model
 
 log = logging.getLogger(__name__)
 
 
-def scored_files(models: Sequence[Model], source: Source, study: Path) -> Iterator[Table]:
-    """One table a file. `event` counts through all the files from 0."""
-    load_kernels(parent=platformdirs.user_cache_path("tagscan"), portable=False)
-    from tagscan.export.jets import with_scores
-    from tagscan.reconstruct.job import file_facts
-    from tagscan.reconstruct.pipeline import reconstruct
-
-    pipeline = Pipeline.model_validate(models[0].pipeline).model_copy(update={"source": source})
-    order = ReconstructOrder(pipeline=pipeline, label="hadron", flavours=("b", "c", "light"))
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{index}.root") for index in range(len(source.files))]
-        for index, path in enumerate(paths):
-            identity = ShardId(role="file", flavour="mixed", index=index)
-            generate_shard(ShardOrder(seed=pipeline.seed, source=source, shard=identity), path)
-        facts = list(file_facts(source, paths).values())
-        pool, events = _pool(pipeline, study, Path(folder)), 0
-        for index, factor in enumerate(_factors(facts)):
-            shard = read_shard(paths[index])
-            jets = reconstruct(order, shard, pool)
-            columns = with_scores(jets.rows(jets.columns.pop("selected")), models).columns
+def scored_files(models: Sequence[Model], pipeline: Pipeline, study: Path) -> Iterator[Table]:
+    """One table for each of the pipeline's files. `event` counts through all of them from 0."""
+    source, cache = pipeline.source, platformdirs.user_cache_path("tagscan")
+    extras = sorted(pipeline.channel.extras({name for model in models for name in model.fields}))
+    with tempfile.TemporaryDirectory() as folder, kernel_cache("score", cache, portable=False):
+        paths = {shard: Path(folder, shard.name) for shard in source.shards("test", {})}
+        for shard, path in paths.items():
+            generate_shard(source, shard, pipeline.seed, path)
+        facts = [file for path in paths.values() if (file := source.facts(read_header(path)))]
+        pool, done = _pool(pipeline, study, Path(folder)), 0
+        for index, (path, factor) in enumerate(zip(paths.values(), _factors(facts), strict=True)):
+            found = pipeline.candidates(events := read_events(path), pool, None, extras)
+            # Files need not agree on their named weights, so only the nominal one is given.
+            found = found[[name for name in found.fields if name != "weights"]]
+            columns = plain_columns(with_scores(found[found.selected], models))
             place = columns.pop("event")
-            del columns["group"]
+            del columns["group"], columns["selected"]
             yield {
-                "event": place.astype("i8") + events,
-                "event_number": shard.events["own_number"][
-                    np.searchsorted(shard.events["number"], place)
-                ],
+                "event": place.astype("i8") + done,
+                "event_number": np.asarray(
+                    events.own_number[np.searchsorted(np.asarray(events.number), place)]
+                ),
                 "file": np.full(len(place), index, "i4"),
                 **columns,
                 "weight": factor * columns["weight"],
             }
-            events += facts[index].events
+            done += facts[index].events
 
 
 def _factors(facts: Sequence[FileFacts]) -> list[float]:
@@ -82,28 +78,39 @@ def _factors(facts: Sequence[FileFacts]) -> list[float]:
     return [share.factor for share in shares]
 
 
-def source_for(models: Sequence[Model], files: Sequence[Path], study: Path, **given: Any) -> Source:
-    """The study's stored source, with these files in the place of its own events.
+def pipeline_for(
+    models: Sequence[Model], files: Sequence[Path], study: Path, **given: Any
+) -> Pipeline:
+    """The study's stored pipeline, with these files in the place of its own events.
 
     `given` holds more `pythia` settings, `cross_sections` and the name of the `weight`.
     """
-    if (channel := models[0].order.channel) != "jets":
-        raise UserError(f"{study}: its channel is {channel}, and only jets are read from files")
     for model in models:
-        model.order.tagger.require_libraries()
+        model.params.tagger.require_libraries()
     if any(model.pipeline != models[0].pipeline for model in models):
         raise UserError(
             f"{study}: its models are from different runs. Finish the study, or use previous/"
         )
     for file in files:
         count_events(file)
-    stored = Source.model_validate(models[0].pipeline["source"])
+    pipeline = Pipeline.stored(models[0].pipeline)
+    own, stored, beams = pipeline.source, pipeline.source.stored, pipeline.source.collisions
     # Of the study's own Pythia settings, those of its process have no part in a file's shower.
-    inherited = without_processes(stored.pythia) if "lhe" in map(kind_of, files) else ()
-    settings = stored.model_dump(include={"energy", "jets", "keep", "decay_long_lived"}) | given
+    inherited = without_processes(own.pythia) if "lhe" in map(kind_of, files) else ()
+    settings: dict[str, Any] = {
+        "jets": stored.jets,
+        "keep": stored.keep,
+        "min_momentum": stored.min_momentum or None,
+    }
+    settings |= {
+        "energy": beams.energy,
+        "beams": beams.ids,
+        "decay_long_lived": own.decay_long_lived,
+    }
+    settings |= given | {"files": list(map(str, files))}
     settings["pythia"] = (*inherited, *whole_lines(given.get("pythia") or (), "--pythia"))
     try:
-        return completed(Source.model_validate(settings | {"files": list(map(str, files))}))[0]
+        source, found = Files.model_validate(settings).inspected()
     except KeyFault as fault:
         option = {"files": "", "cross_sections": "--cross-section: "}.get(
             fault.key, f"--{fault.key}: "
@@ -111,16 +118,26 @@ def source_for(models: Sequence[Model], files: Sequence[Path], study: Path, **gi
         raise UserError(f"{option}{fault}") from fault
     except ValidationError as error:
         raise UserError(f"--cross-section: {error.errors()[0]['msg']}") from error
+    if not stored.jets:
+        try:
+            pipeline.channel.check(source, pipeline.detector)
+        except KeyFault as fault:
+            if fault.key == "source":
+                raise UserError(f"{study}: event files cannot feed it: {fault}") from fault
+        # Whole events are judged against the collision's energy.
+        for name in (name for name, other in found.items() if not other.like(beams)):
+            raise UserError(f"{name}: has the beams {found[name]}, but {study} is for {beams}")
+    return pipeline.model_copy(update={"source": source})
 
 
-def _pool(pipeline: Pipeline, study: Path, scratch: Path) -> PileupPool | None:
+def _pool(pipeline: Pipeline, study: Path, scratch: Path) -> Awkward | None:
     """The study's own, if it lies beside the results; otherwise the same, generated again."""
-    if pipeline.pileup_pool is None:
+    if pipeline.pileup is None:
         return None
-    task = pool_of(pipeline.seed, pipeline.source, pipeline.pileup_pool, "test")
+    stock = Stock(pipeline.seed, pipeline.pileup)
     for results in study.resolve().parents[:2]:
-        path = results / "_samples" / task.wildcards["sample"] / "pileup_test.root"
-        if receipts.key_of(path) == task.key:
-            return read_pool(path)
-    generate_pool(task.order, scratch / "pool.root")  # type: ignore[arg-type]
-    return read_pool(scratch / "pool.root")
+        path = results / "_samples" / stock.key / "pileup_test.root"
+        if records.key_of(path) == digest(stock.key, "test"):
+            return read_events(path)
+    generate_shard(pipeline.pileup, stock.params("test").shard, pipeline.seed, scratch / "pool")
+    return read_events(scratch / "pool")

@@ -1,1 +1,1 @@
-"""Pythia events to shards of truth: jets and their charged particles."""
+"""What sources are built from: Pythia, readers of event files, and the making of a shard."""

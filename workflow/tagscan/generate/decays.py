@@ -32,7 +32,7 @@ def decayed(record: Table, counts: Array, generator: Any) -> tuple[Table, Array]
         row = generator.event.append(pdg, 1, 0, 0, *p, np.sqrt(np.dot(p, p) + mass**2), mass)
         if abs(pdg) == 15:  # Pythia draws the missing lifetimes of hadrons alone.
             generator.event[row].tau(data.tau0(pdg) * generator.rndm.exp())
-    made = flat_record(pythia.next_events(generator, 1))
+    made = flat_record(pythia.next_batch(generator, 1))
 
     # Pythia's record has the system in row 0, then the parents, then all their descendants.
     start, event = 1 + len(parents), owners(counts)

@@ -4,7 +4,6 @@ import glob
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Literal
@@ -22,19 +21,6 @@ _LINES_TO_IDENTIFY = 300
 
 
 Kind = Literal["lhe", "hepmc"]
-
-
-@dataclass(frozen=True)
-class Beams:
-    ids: tuple[int, int]  # PDG numbers
-    energy: float  # GeV, in the centre of mass
-
-    def __str__(self) -> str:
-        return f"{self.ids[0]} on {self.ids[1]} at {self.energy:g} GeV"
-
-    def like(self, other: "Beams") -> bool:
-        """Whether the particles are the same, and the energies within a beam's usual spread."""
-        return sorted(self.ids) == sorted(other.ids) and abs(self.energy / other.energy - 1) < 0.01
 
 
 def matching(pattern: str) -> list[str]:

@@ -11,9 +11,10 @@ import numpy as np
 import pyhepmc
 
 from tagscan.arrays import Array, Table, concatenate
+from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError, suggest
-from tagscan.generate.event_files import END, READABLE, START, Beams, lines_of
-from tagscan.generate.productions import CrossSection
+from tagscan.generate.event_files import END, READABLE, START, lines_of
+from tagscan.sources.base import Beams
 
 _FINAL, _BEAM = 1, 4
 _MAX_GENERATIONS = 200
@@ -29,6 +30,7 @@ class Chunk:
     record: Table  # flat, in Pythia's columns and units
     counts: Array  # of each event's rows
     weights: Array
+    named: Table  # its other weights
     numbers: Array  # as the file gives them
     listing: int
     cross_section: CrossSection | None  # the generator's estimate at the last of them
@@ -43,13 +45,18 @@ def read_hepmc(path: Path, weight: str | None, size: int) -> Iterator[Chunk]:
         which = _weight_index(path, events[0], weight)
         if any(len(event.weights) != len(events[0].weights) for event in events):
             raise UserError(f"{path}: an event from {done + 1} on lacks some of its weights")
-        weights = np.array([e.weights[which] if len(e.weights) else 1.0 for e in events])
+        every = np.array([list(event.weights) or [1.0] for event in events]).T
+        weights, names = every[which], events[0].run_info.weight_names
+        named = {
+            name: own for n, (name, own) in enumerate(zip(names, every, strict=False)) if n != which
+        }
         if not all(np.isfinite(column).all() for column in (weights, *record.values())):
             span = f"{done + 1} to {done + len(events)}"
             raise UserError(f"{path}: an event from {span} holds a NaN or inf")
         counts = np.array([len(one["id"]) for one in records])
         numbers = np.array([event.event_number for event in events])
-        yield Chunk(record, counts, weights, numbers, listing, _cross_section(events[-1], which))
+        stated = _cross_section(events[-1], which)
+        yield Chunk(record, counts, weights, named, numbers, listing, stated)
         done += len(events)
 
 

@@ -1,17 +1,18 @@
 """WH events with W -> l nu and H -> bb or uu: in one piece, or production and decay apart."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from tagscan.arrays import Array, Table, concatenate, pairs, take
+from tagscan.data.samples import ShardId
 from tagscan.errors import UserError
 from tagscan.generate import pythia
 from tagscan.generate.batch import BATCH_EVENTS, Batch, whole
-from tagscan.generate.jets import cluster, hadron_label, match, squared_distance
-from tagscan.generate.record import Events, boost, four_vectors, from_pythia, with_direction
-from tagscan.generate.settings import Jets, ShardOrder, Source
+from tagscan.generate.record import Record, boost, four_vectors, next_events, with_direction
+from tagscan.generate.truth_jets import cluster, hadron_label, match, squared_distance
+from tagscan.sources.base import Jets
+from tagscan.sources.higgs import Higgs
 
 _QUARKS: dict[str, int] = {"b": 5, "c": 4, "light": 2}
 _DECAY_BATCH = 1000
@@ -19,13 +20,13 @@ _DECAY_BATCH = 1000
 _NO_LINK_CHECK = "Check:history = off"
 
 
-def _higgs_lines(source: Source) -> list[str]:
+def _higgs_lines(source: Higgs) -> list[str]:
     # The window is some thirty widths. Within it one mass can stand for the whole line shape.
     mass = source.higgs_mass
     return [f"25:m0 = {mass}", f"25:mMin = {mass - 0.11}", f"25:mMax = {mass + 0.11}"]
 
 
-def production_lines(source: Source) -> list[str]:
+def production_lines(source: Higgs) -> list[str]:
     process = ["HiggsSM:ffbar2HW = on", "24:onMode = off", "24:onIfAny = 11 13"]
     return [f"Beams:eCM = {source.energy}", *process, *_higgs_lines(source), *source.pythia]
 
@@ -34,7 +35,7 @@ def decay_lines(flavour: str) -> list[str]:
     return ["25:onMode = off", f"25:onIfMatch = {_QUARKS[flavour]} -{_QUARKS[flavour]}"]
 
 
-def _at_rest_lines(source: Source) -> list[str]:
+def _at_rest_lines(source: Higgs) -> list[str]:
     """A muon collider at the Higgs mass, with no radiation from its beams."""
     beams = ["Beams:idA = 13", "Beams:idB = -13", f"Beams:eCM = {source.higgs_mass}"]
     process = ["PDF:lepton = off", "PartonLevel:ISR = off", "HiggsSM:ffbar2H = on"]
@@ -42,42 +43,39 @@ def _at_rest_lines(source: Source) -> list[str]:
     return [*lines, *beams, *process, *_higgs_lines(source)]
 
 
-def _require(particles: Table, each: int, events: Events) -> None:
+def _require(particles: Table, each: int, events: Record) -> None:
     if not np.array_equal(particles["event"], np.repeat(np.arange(events.count), each)):
         raise UserError("source.pythia: with these settings, not every event has one Higgs decay")
 
 
-def plain(order: ShardOrder) -> Iterator[Batch]:
+def plain(source: Higgs, shard: ShardId, seed: int) -> Iterator[Batch]:
     """Whole events from one Pythia, with every visible particle clustered."""
-    source = order.source
-    lines = production_lines(source) + decay_lines(order.shard.flavour)
-    generator = pythia.start(lines, order.seed, "plain", order.shard.name)
+    lines = production_lines(source) + decay_lines(shard.flavour)
+    generator = pythia.start(lines, seed, "plain", shard.name)
     while True:
-        events = _next(generator, BATCH_EVENTS)
+        events = next_events(generator, BATCH_EVENTS)
         _require(events.quarks, 2, events)
         jets = cluster(events.visible, source.jets)
         yield whole(events, match(jets, with_direction(events.quarks), source.jets.match))
 
 
-def _next(generator: Any, count: int) -> Events:
-    return from_pythia(pythia.next_events(generator, count), generator.particleData)
-
-
-def factorised(order: ShardOrder) -> Iterator[Batch]:
+def factorised(source: Higgs, shard: ShardId, seed: int) -> Iterator[Batch]:
     """Give each production event several fresh decays, generated at rest."""
-    for produced, decayed in factorised_events(order):
-        yield merge(produced, decayed, order.source.jets, clustering_reach(order.source.jets))
+    for produced, decayed in factorised_events(source, shard, seed):
+        yield merge(produced, decayed, source.jets, clustering_reach(source.jets))
 
 
-def factorised_events(order: ShardOrder) -> Iterator[tuple[Events, Events]]:
-    source, name = order.source, order.shard.name
+def factorised_events(source: Higgs, shard: ShardId, seed: int) -> Iterator[tuple[Record, Record]]:
     undecayed = [_NO_LINK_CHECK, *production_lines(source), "25:mayDecay = off"]
-    at_rest = [_NO_LINK_CHECK, *_at_rest_lines(source), *decay_lines(order.shard.flavour)]
-    producer = pythia.start(undecayed, order.seed, "production", name)
-    decayer = pythia.start(at_rest, order.seed, "decay", name)
+    at_rest = [_NO_LINK_CHECK, *_at_rest_lines(source), *decay_lines(shard.flavour)]
+    producer = pythia.start(undecayed, seed, "production", shard.name)
+    decayer = pythia.start(at_rest, seed, "decay", shard.name)
     count = min(_DECAY_BATCH // source.decays_per_event, BATCH_EVENTS)
     while True:
-        produced, decayed = _next(producer, count), _next(decayer, count * source.decays_per_event)
+        produced, decayed = (
+            next_events(producer, count),
+            next_events(decayer, count * source.decays_per_event),
+        )
         _require(produced.higgs, 1, produced)
         _require(decayed.quarks, 2, decayed)
         yield produced, decayed
@@ -92,7 +90,7 @@ def clustering_reach(settings: Jets) -> float:
     return settings.match + 2 * settings.radius
 
 
-def merge(produced: Events, decayed: Events, settings: Jets, reach: float) -> Batch:
+def merge(produced: Record, decayed: Record, settings: Jets, reach: float) -> Batch:
     """Boost the decays into their production events, and find the jets."""
     production_of = np.arange(decayed.count) // (decayed.count // produced.count)
     higgs = take(produced.higgs, production_of)
@@ -112,6 +110,7 @@ def merge(produced: Events, decayed: Events, settings: Jets, reach: float) -> Ba
     jets["hadron"] = np.maximum(
         hadron_label(jets, heavy), hadron_label(in_production, with_direction(produced.heavy))
     )
+    # Named weights are left out: those of the production alone would miss the decay's shower.
     return Batch(production_of, produced.weight, shared, own, jets)
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from tagscan.arrays import Array
+from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError
-from tagscan.generate.event_files import LHE_EVENT, Beams, lines_of
-from tagscan.generate.productions import CrossSection
+from tagscan.generate.event_files import LHE_EVENT, lines_of
+from tagscan.sources.base import Beams
 
 # Pythia passes over the events that fail or are vetoed, and its batches do not say which. So each
 # event's place rides along in the far digits of its alpha_QED, which Pythia only hands on.

@@ -89,7 +89,7 @@ def _fill_state(rndm: Any, rng: np.random.Generator) -> None:
             raise RuntimeError("Pythia did not take its random state")
 
 
-def next_events(pythia: Any, count: int) -> Any:
+def next_batch(pythia: Any, count: int) -> Any:
     """Exactly `count` events, as an awkward array."""
     with suppress(RuntimeError):
         if len(batch := pythia.nextBatch(count, 3.0)) == count:

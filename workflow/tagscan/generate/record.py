@@ -4,7 +4,8 @@ A particle table has `event`, a momentum `px, py, pz, e` in GeV and a production
 `x, y, z, t` in mm, and is sorted by event.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import awkward as ak
@@ -12,39 +13,56 @@ import numpy as np
 import vector
 
 from tagscan.arrays import Array, Table, offsets, owners, take
-from tagscan.generate.origins import Origin
+from tagscan.data.truth import Origin
+from tagscan.generate import pythia
 
 _HIGGS = 25
 _MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
 _MAX_GENERATIONS = 200  # Some generators write records with loops.
-_MOMENTUM = ("px", "py", "pz", "e")
+MOMENTUM = ("px", "py", "pz", "e")
 _VERTEX = ("x", "y", "z", "t")
 
 
 @dataclass(frozen=True)
-class Events:
+class Record:
+    """What is kept of some events."""
+
     weight: Array
     visible: Table
     heavy: Table  # weakly decaying b and c hadrons
     higgs: Table  # undecayed Higgs bosons
     quarks: Table  # the daughters of decayed ones, before their shower
+    ratios: Table = field(default_factory=dict)  # of each named weight to `weight`
 
     @property
     def count(self) -> int:
+        """The number of events."""
         return len(self.weight)
 
 
-def from_pythia(batch: Any, particle_data: Any) -> Events:
+def next_events(generator: Any, count: int) -> Record:
+    """The next events of an initialised Pythia."""
+    return from_pythia(pythia.next_batch(generator, count), generator)
+
+
+def from_pythia(batch: Any, generator: Any) -> Record:
     """The events of a batch from `nextBatch`."""
-    counts, weight = ak.to_numpy(ak.num(batch["prt"])), ak.to_numpy(batch["info", "weights"][:, 0])
-    return from_record(flat_record(batch), counts, weight, particle_data)
+    counts, weights = ak.to_numpy(ak.num(batch["prt"])), ak.to_numpy(batch["info", "weights"])
+    record = from_record(flat_record(batch), counts, weights[:, 0], generator.particleData)
+    names = generator.infoPython().weightNameVector()[1:]
+    return replace(record, ratios=ratios_to(record.weight, zip(names, weights.T[1:], strict=False)))
+
+
+def ratios_to(nominal: Array, named: Iterable[tuple[str, Array]]) -> Table:
+    """Each named weight over the nominal one; zero where that is zero."""
+    return {name: own / np.where(nominal, nominal, np.inf) for name, own in named}
 
 
 def flat_record(batch: Any) -> Table:
     """One row for each particle of a batch from `nextBatch`."""
     flat = ak.flatten(batch["prt"])
     record: Table = {name: ak.to_numpy(flat[name]) for name in ("id", "status", "mother1")}
-    for p, x in zip(_MOMENTUM, _VERTEX, strict=True):
+    for p, x in zip(MOMENTUM, _VERTEX, strict=True):
         record[p] = ak.to_numpy(flat["p", p])
         # The vertex comes under the momentum's field names, and is None at the origin.
         record[x] = np.ma.filled(ak.to_numpy(flat["vProd", p]), 0.0)
@@ -59,7 +77,7 @@ def first_ancestors(mother: Array) -> Array:
     return rows
 
 
-def from_record(record: Table, counts: Array, weight: Array, particle_data: Any) -> Events:
+def from_record(record: Table, counts: Array, weight: Array, particle_data: Any) -> Record:
     """Read a flat record with Pythia's columns: a positive `status` marks the final state."""
     event = owners(counts)
     first = offsets(counts)[event]
@@ -68,14 +86,14 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     kind = np.array([long_lived(int(one), particle_data) for one in species], np.int8)[which]
     charge = np.array([particle_data.charge(int(one)) for one in species], np.int8)[which]
     seen = np.array([particle_data.isVisible(int(one)) for one in species], bool)[which]
-    table = {name: record[name] for name in (*_MOMENTUM, *_VERTEX)}
+    table = {name: record[name] for name in (*MOMENTUM, *_VERTEX)}
     table |= {"event": event, "index": np.arange(len(pdg)) - first, "pdg": pdg}
 
     final = status > 0
     visible = np.flatnonzero(final & seen)
     origin = _ancestry(visible, mother, kind, displaced=table["t"] > 1e-7)
     heavy = np.flatnonzero(kind >= Origin.CHARM)
-    return Events(
+    return Record(
         weight=weight,
         visible=take(table, visible) | {"charge": charge[visible], "origin": origin},
         heavy=take(table, heavy) | {"origin": kind[heavy]},
@@ -107,15 +125,16 @@ def _ancestry(rows: Array, mother: Array, kind: Array, displaced: Array) -> Arra
     return origin
 
 
-def four_vectors(particles: Table, fields: tuple[str, ...] = _MOMENTUM) -> Any:
-    return vector.array({a: particles[b] for a, b in zip(_MOMENTUM, fields, strict=True)})
+def four_vectors(particles: Table, fields: tuple[str, ...] = MOMENTUM) -> Any:
+    """Four columns as one `vector` array."""
+    return vector.array({a: particles[b] for a, b in zip(MOMENTUM, fields, strict=True)})
 
 
 def boost(particles: Table, parents: Table) -> Table:
     """Take momenta and vertices from the rest frame of each event's parent to the laboratory."""
     parent = four_vectors(parents).to_beta3()[particles["event"]]
     boosted = dict(particles)
-    for fields in (_MOMENTUM, _VERTEX):
+    for fields in (MOMENTUM, _VERTEX):
         moved = four_vectors(particles, fields).boost_beta3(parent)
         boosted.update(zip(fields, (moved.x, moved.y, moved.z, moved.t), strict=True))
     return boosted

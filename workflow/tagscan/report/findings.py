@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tagscan.arrays import Array
+from tagscan.data.samples import ROLES
 from tagscan.evaluate.estimates import (
     Estimate,
     Ratio,
@@ -18,12 +19,11 @@ from tagscan.evaluate.estimates import (
 )
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CURVES, NOMINAL
-from tagscan.generate.settings import ROLES
 from tagscan.report.markup import Quantity, percent
-from tagscan.report.settings import ReportOrder
+from tagscan.report.settings import ReportParams
 from tagscan.study.points import parse_point, settings_at
 from tagscan.study.schema import Published, Study
-from tagscan.train.taggers.base import MAX_REPLICAS
+from tagscan.taggers.base import MAX_REPLICAS
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,11 @@ class Findings:
     _size_factors: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, order: ReportOrder, paths: Sequence[Path]) -> "Findings":
+    def load(cls, params: ReportParams, paths: Sequence[Path]) -> "Findings":
         loaded = map(PointEvaluation.load, paths)
-        return cls(order.name, order.study, {next(iter(e.metrics)).series.point: e for e in loaded})
+        return cls(
+            params.name, params.study, {next(iter(e.metrics)).series.point: e for e in loaded}
+        )
 
     @property
     def has_thresholds(self) -> bool:

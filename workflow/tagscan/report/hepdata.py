@@ -34,7 +34,7 @@ def write_submission(findings: Findings, path: Path) -> None:
         data = {"independent_variables": independent, "dependent_variables": dependent}
         file = f"table_{table}.yaml"
         files[file] = yaml.safe_dump(data, sort_keys=False)
-        keywords = [{"name": "cmenergies", "values": [findings.study.energy]}]
+        keywords = [{"name": "cmenergies", "values": [findings.study.source.collisions.energy]}]
         documents.append(
             {"name": table, "description": description, "keywords": keywords, "data_file": file}
         )

@@ -1,12 +1,10 @@
 """What the summaries are told."""
 
 from tagscan.fields import Settings
-from tagscan.reconstruct.settings import Sample
-from tagscan.study.channels import AnyStudy
+from tagscan.study.schema import Study
 
 
-class ReportOrder(Settings):
+class ReportParams(Settings):
     name: str
-    study: AnyStudy
-    test: Sample | None = None
+    study: Study
     table: str | None = None

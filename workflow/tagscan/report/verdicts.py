@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tagscan.data.traits import REAL_HEAVY_FLAVOUR
 from tagscan.evaluate.estimates import Ratio
 from tagscan.evaluate.records import Measure, Series
-from tagscan.reconstruct.channels import REAL_HEAVY_FLAVOUR
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, percent
 from tagscan.report.methods import Contrast, contrasts

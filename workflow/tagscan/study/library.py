@@ -11,10 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from tagscan.errors import UserError, suggest
-from tagscan.fields import KeyFault, parse_number
+from tagscan.fields import KeyFault, faults_in, parse_number
 from tagscan.generate.cards import card_lines, read_card, whole_lines
 from tagscan.generate.event_files import matching
-from tagscan.study.channels import AnyStudy, study_of
 from tagscan.study.documents import Document, Layer, blame, merge, read_document, typed
 from tagscan.study.points import (
     Point,
@@ -39,10 +38,12 @@ class Library:
     folders: Sequence[Path]
 
     def files(self, kind: str, suffixes: Sequence[str] = _YAML) -> dict[str, Path]:
+        """The files of a subfolder such as `studies`, by name."""
         paths = [path for folder in self.folders for path in sorted((folder / kind).glob("*"))]
         return {path.stem: path for path in reversed(paths) if path.suffix in suffixes}
 
     def study_names(self) -> list[str]:
+        """The names of all studies."""
         return sorted(name for name in self.files("studies") if re.fullmatch(STUDY_NAME, name))
 
     def find(self, kind: str, name: Any, asker: str, suffixes: Sequence[str] = _YAML) -> Path:
@@ -66,7 +67,7 @@ class Library:
             raise UserError(f"{asker}: there is no {wanted}. {suggest(stem, files)}")
         return files[stem]
 
-    def load(self, name: str, overrides: Sequence[Layer] = ()) -> AnyStudy:
+    def load(self, name: str, overrides: Sequence[Layer] = ()) -> Study:
         """The study, with every point that it lists checked."""
         if not re.fullmatch(STUDY_NAME, name):
             raise UserError(
@@ -81,12 +82,20 @@ class Library:
         for layer in layers:
             data = merge(data, layer.document)
         with _blaming(layers):
-            study = study_of(data).completed()
+            study = Study.model_validate(data).completed()
         _check(study, layers)
         _check_energy(study, layers)
         if not overrides:
             self._check_published(study, own)
         return study
+
+    def event_patterns(self, name: str, overrides: Sequence[Layer] = ()) -> list[str]:
+        """A study's `source.files` as they are written, whether they exist or not."""
+        path = self.files("studies").get(name)
+        for layer in reversed([*(self._lineage("studies", path) if path else ()), *overrides]):
+            if isinstance(source := layer.document.get("source"), dict) and "files" in source:
+                return _texts(source["files"])
+        return []
 
     def _lineage(self, kind: str, path: Path, children: tuple[Path, ...] = ()) -> list[Layer]:
         """A file after all that it extends."""
@@ -177,13 +186,13 @@ def event_files(patterns: Sequence[str], asker: str) -> list[str]:
 
 def _check_energy(study: Study, layers: Sequence[Layer]) -> None:
     """Event files overrule an energy that is inherited, but not one that is given with them."""
-    given = None
+    given, energy = None, study.source.collisions.energy
     for layer in reversed(layers):
         source = layer.document.get("source") or {}
         given = given or (source.get("energy") and (layer.origin, source["energy"]))
         if source.get("files"):
-            if given and not math.isclose(parse_number(given[1]), study.energy, rel_tol=0.01):
-                cause = f"is {given[1]}, but the files' beams give {study.energy:g} GeV"
+            if given and not math.isclose(parse_number(given[1]), energy, rel_tol=0.01):
+                cause = f"is {given[1]}, but the files' beams give {energy:g} GeV"
                 raise UserError(f"{given[0]}: source.energy: {cause}. Remove it.")
             return
 
@@ -214,10 +223,12 @@ def checked_point(study: Study, name: str) -> Point:
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(keys)}: {cause}" for keys, cause in _faults(error))
         raise UserError(f"point '{point.name}': {faults}") from error
+    except KeyFault as fault:
+        raise UserError(f"point '{point.name}': {fault.key}: {fault}") from fault
     if not any(any(modes(study, point, tagger)) for tagger in study.taggers):
         raise UserError(
             f"point '{point.name}': no tagger is evaluated there. Frozen taggers only see "
-            "changes of the detector or reconstruction: let the scan and a tagger retrain."
+            "changes of the events, detector or reconstruction: let the scan and a tagger retrain."
         )
     return point
 
@@ -234,21 +245,6 @@ def _blaming(layers: Sequence[Layer], *under: str) -> Iterator[None]:
 
 
 def _faults(error: ValidationError) -> Iterator[tuple[list[str], str]]:
-    faults = error.errors()
-    for fault in faults:
-        keys = [str(key) for key in fault["loc"]]
-        raised, given = fault.get("ctx", {}).get("error"), fault["input"]
-        if fault["type"] == "too_short" and len(faults) > 1:
-            continue  # It only follows from the items that were refused.
-        if isinstance(raised, KeyFault):
-            yield keys + raised.key.split("."), str(raised)
-        elif raised is not None:
-            yield keys, str(raised)
-        elif fault["type"] == "missing":
-            yield keys, "is required"
-        elif given is None:
-            yield keys, "is null, but there is nothing of that name to remove"
-        elif fault["type"] in ("model_type", "dict_type"):
-            yield keys, f"expected `key: value` pairs, got {given!r}"
-        else:
-            yield keys, f"{fault['msg'].replace('Input should', 'must')}, got {given!r}"
+    """With a channel's keys where files have them: beside the study's."""
+    for keys, cause in faults_in(error):
+        yield keys[1:] if keys[0] == "channel" and keys[1:] else keys, cause

@@ -3,25 +3,18 @@
 import math
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
-from tagscan.detect.settings import Dependence
+from tagscan.detector.settings import Dependence
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault, Settings, format_number, parse_number
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
 
 Value = tuple[float, ...]
-OwnStudy = TypeVar("OwnStudy", bound=Study)
-_SCANNABLE = (
-    "detector",
-    "reconstruction",
-    "taggers",
-    "cascade",
-    "charm_fraction",
-    "sizes.A",
-    "sizes.C",
-)
+_SCANNABLE = ("source", "detector", "taggers", "cascade", "sizes.A", "sizes.C")
+# These say how events are divided, not what they are.
+_FIXED = ("source.split", "source.jets_per_shard", "source.events_per_shard", "mixture")
 
 
 @dataclass(frozen=True)
@@ -32,18 +25,19 @@ class Point:
 
     @property
     def name(self) -> str:
+        """Its name in paths and tables."""
         parts = ("_".join([scan, *map(format_number, value)]) for scan, value in self.values)
         return "+".join(parts) or NOMINAL
 
 
 def nominal_value(study: Study, scan: str) -> Value | None:
-    """None where the study leaves the setting unset."""
+    """The study's own value of a scan's settings; None where it leaves one unset."""
     numbers = [_number_at(study, path) for path in study.scans[scan].setting]
     return None if None in numbers else tuple(n for n in numbers if n is not None)
 
 
 def _number_at(study: Study, path: str) -> float | None:
-    found: Any = study
+    found: Any = dict(study) | dict(study.channel)
     for key in path.split("."):
         children = dict(found) if isinstance(found, Settings | dict) else {}
         if isinstance(found, tuple):
@@ -51,11 +45,10 @@ def _number_at(study: Study, path: str) -> float | None:
         if key not in children:
             raise KeyFault("setting", f"'{path}' has no '{key}'. {suggest(key, children)}")
         found = children[key]
-    if not any(_under(path, root) for root in _SCANNABLE):
-        advice = " To cut on jets, scan reconstruction.jets." * path.startswith("source.jets")
-        raise KeyFault(
-            "setting", f"'{path}' cannot be scanned; {', '.join(_SCANNABLE)} can.{advice}"
-        )
+    roots = (*_SCANNABLE, *(key for key, _ in study.channel if key != "kind"))
+    if not any(_under(path, root) for root in roots) or any(_under(path, key) for key in _FIXED):
+        others = ", ".join(root for root in roots if root not in _FIXED)
+        raise KeyFault("setting", f"'{path}' cannot be scanned; the physics in {others} can.")
     if path in ("sizes.A", "sizes.C"):
         found = tuple({found[name] for name in study.labels})
         return found[0] if len(found) == 1 else None
@@ -110,6 +103,7 @@ def table_points(study: Study) -> dict[str, list[Point]]:
 
 
 def listed_points(study: Study) -> list[Point]:
+    """The points of all tables, nominal first."""
     return list(dict.fromkeys(p for points in table_points(study).values() for p in points))
 
 
@@ -142,7 +136,8 @@ def parse_point(study: Study, name: str) -> Point:
     return point
 
 
-def settings_at(study: OwnStudy, point: Point) -> OwnStudy:
+def settings_at(study: Study, point: Point) -> Study:
+    """The study with a point's values in place."""
     if not point.values:
         return study
     data = study.model_dump(mode="json", exclude={"published"})
@@ -153,7 +148,9 @@ def settings_at(study: OwnStudy, point: Point) -> OwnStudy:
             for key in parents:
                 holder = holder[key]
             holder[last] = parse_number(format_number(number))
-    return type(study).model_validate(data)
+    changed = Study.model_validate(data)
+    changed.check_steps()
+    return changed
 
 
 def require_an_effect(study: Study, scan: str) -> None:
@@ -180,7 +177,8 @@ def modes(study: Study, point: Point, tagger: str) -> tuple[bool, bool]:
         return True, False
     declared = [study.scans[scan] for scan, _ in point.values]
     paths = [path for scan in declared for path in scan.setting]
-    frozen = any(path.startswith(("detector.", "reconstruction.")) for path in paths)
+    before = {"source", "detector", *dict(study.channel)} - {*study.channel.after_reconstruction}
+    frozen = any(path.partition(".")[0] in before for path in paths)
     # A scan of one tagger's own setting is a request to retrain that tagger, and no other.
     own = any(path.startswith(f"taggers.{tagger}.") for path in paths)
     shared = any(not path.startswith("taggers.") for path in paths)

@@ -12,7 +12,7 @@ from tagscan.evaluate.settings import CURVES, NOMINAL
 from tagscan.fields import format_number, parse_number
 from tagscan.study.points import listed_points, modes
 from tagscan.study.schema import Published, Study
-from tagscan.train.taggers.base import Training
+from tagscan.taggers.base import Training
 
 _COLUMNS = tuple(Published.model_fields)
 

@@ -1,13 +1,15 @@
-"""A study: the settings that all channels have, and the checks that span their stages."""
+"""A study: its settings, and the checks that span their stages."""
 
 import re
-from abc import abstractmethod
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from tagscan.detect.settings import Detector
+from tagscan.channels import CHANNELS, AnyChannel
+from tagscan.channels.base import Channel
+from tagscan.data.samples import MAX_SHARDS, ROLES, Role, Sample, ShardId
+from tagscan.data.traits import Classes, Traits
+from tagscan.detector.settings import Detector
 from tagscan.errors import suggest
 from tagscan.evaluate.settings import NOMINAL, Evaluation, Verdicts
 from tagscan.fields import (
@@ -20,14 +22,17 @@ from tagscan.fields import (
     Several,
     Text,
     keys_under,
+    require_known,
+    with_defaults,
 )
-from tagscan.generate.settings import MAX_SHARDS, ROLES, Role
-from tagscan.reconstruct.channels import CHANNELS, Channel
-from tagscan.reconstruct.ee.settings import EeOrder
-from tagscan.reconstruct.settings import ReconstructOrder
+from tagscan.pipeline import Pipeline
+from tagscan.sources import AnySource
+from tagscan.sources.base import PROTONS
+from tagscan.sources.pileup import Pool
+from tagscan.study.shorthands import sizes_in, source_in, tagger_in
+from tagscan.taggers import AnyTagger
+from tagscan.taggers.base import Replicas, Training
 from tagscan.train.settings import TWO_STAGE, Cascade
-from tagscan.train.taggers import KINDS, AnyTagger
-from tagscan.train.taggers.base import Replicas, Training
 
 TAGGER_NAME = r"[A-Za-z][A-Za-z0-9_]*"
 SCAN_NAME = r"[a-z][a-z0-9]*"
@@ -58,18 +63,6 @@ class Sizes(Settings):
         return dict(getattr(self, role))
 
 
-@dataclass(frozen=True)
-class Classes:
-    signal: str
-    shares: dict[str, float]  # of the backgrounds in training, the main one first
-    mixture: dict[str, float] = field(default_factory=dict)  # of all, that purity assumes
-
-    @property
-    def backgrounds(self) -> dict[str, str]:
-        """By the name that metrics call them."""
-        return {"charm" if name == "c" else name: name for name in self.shares}
-
-
 class Scan(Settings):
     """Each value gives one number to each of the settings."""
 
@@ -98,36 +91,19 @@ class Published(Settings):
 
     @property
     def measure(self) -> tuple[str, str, str, str, float]:
+        """What it is a value of."""
         return self.point, self.tagger, self.training, self.metric, self.at
 
 
-def _for_all_classes(role: str, given: Any, channel: Channel) -> Any:
-    if not isinstance(given, dict):
-        return given if given is None else dict.fromkeys(channel.labels, given)
-    for name in given.keys() - channel.labels.keys():
-        raise KeyFault(f"sizes.{role}.{name}", f"unknown key. {suggest(name, channel.labels)}")
-    return {name: given.get(name) or 0 for name in channel.labels}
-
-
-def _in_channel(name: str, given: Any, channel: Channel) -> Any:
-    """`bdt` and `bdt_wide` need not say that they are of the kind `bdt`."""
-    if not isinstance(given, dict):
-        return given
-    kind = str(given.get("kind") or name.partition("_")[0])
-    if kind not in KINDS:
-        return given
-    stated = {key: value for key, value in given.items() if value is not None}
-    with keys_under(f"taggers.{name}"):
-        return given | {"kind": kind} | KINDS[kind].inputs_in(channel, stated)
-
-
 class Study(Settings):
-    """Each channel's study adds its `source`, `reconstruction` and whatever else it needs."""
+    """In files and dumps, `channel` is a name, and its settings stand beside the others."""
 
     title: Text = ""
     seed: Annotated[Integer, Field(ge=0, le=2**63)] = 1
-    channel: str
-    detector: Detector = Detector()
+    channel: AnyChannel
+    source: AnySource
+    pileup_pool: Pool = Pool()
+    detector: Detector
     sizes: Sizes
     taggers: Annotated[dict[str, AnyTagger], Field(min_length=1)]
     trainings: Distinct[Training] = ("single", "cascade", "gated", "pooled")
@@ -135,32 +111,86 @@ class Study(Settings):
     replicas: Replicas | None = None
     reweight: bool = False
     negative_weights: Literal["drop", "absolute"] = "drop"
-    scans: dict[str, Scan] = {}  # noqa: RUF012
-    grids: dict[str, tuple[str, str]] = {}  # noqa: RUF012
+    scans: dict[str, Scan] = {}
+    grids: dict[str, tuple[str, str]] = {}
     evaluation: Evaluation = Evaluation()
     verdicts: Verdicts = Verdicts()
     published: tuple[Published, ...] = ()
 
     @property
-    @abstractmethod
-    def classes(self) -> Classes: ...
+    def traits(self) -> Traits:
+        """What its channel's candidates are."""
+        return self.channel.traits
 
     @property
-    @abstractmethod
-    def energy(self) -> float:
-        """Of the collisions, in GeV."""
+    def classes(self) -> Classes:
+        """Its signal and backgrounds."""
+        return self.channel.classes
 
-    @abstractmethod
+    @property
+    def pipeline(self) -> Pipeline:
+        """All of it that decides the candidates, and nothing else."""
+        channel, source = self.channel, self.source.for_classes(self.labels)
+        later = {
+            key: type(channel).model_fields[key].default for key in channel.after_reconstruction
+        }
+        return Pipeline(
+            seed=self.seed,
+            source=source,
+            pileup=self.pileup_pool.source(source) if self.detector.pileup.present else None,
+            detector=self.detector.with_only(channel.parts),
+            channel=channel.model_copy(update=later),
+        )
+
+    def shards(self, role: Role) -> list[ShardId]:
+        """The shards that hold a sample."""
+        return self.source.shards(role, {name: self.sizes[role][name] for name in self.labels})
+
+    def sample(self, role: Role) -> Sample:
+        """One of its four samples."""
+        return Sample(
+            role=role,
+            shards=tuple(shard.name for shard in self.shards(role)),
+            jets={label: self.sizes[role][name] for name, label in self.labels.items()},
+            names={label: name for name, label in self.labels.items()},
+            noun=self.traits.noun,
+        )
+
     def completed(self) -> Self:
-        """The study with its source checked by Pythia, and with what its event files say."""
+        """The study with its sources checked by Pythia, and with what its event files say."""
+        with keys_under("source"):
+            source = self.source.completed()
+        with keys_under("pileup_pool"):
+            lines = self.pileup_pool.source(source).completed().pythia
+        pool = self.pileup_pool.model_copy(update={"pythia": lines})
+        study = self.model_copy(update={"source": source, "pileup_pool": pool})
+        study.check_steps()
+        return study
+
+    def check_steps(self) -> None:
+        """Raise a KeyFault unless its source, detector and channel fit together."""
+        if self.detector.pileup.present and (beams := self.source.collisions.ids) != PROTONS:
+            raise KeyFault(
+                "detector.pileup", f"is of protons, but the source has the beams {beams}"
+            )
+        self.channel.check(self.source, self.detector)
 
     @property
     def idle(self) -> dict[str, str]:
         """The settings that change none of this study's numbers, each with the reason."""
-        detector = self.detector
+        detector, channel = self.detector, self.channel
         staged = {name for name in self.taggers if TWO_STAGE & set(self.trainings_of(name))}
         cases = [
-            (not self.takes_tokens, "no tagger takes tokens", ["reconstruction.token_tracks"]),
+            (
+                "tokens" not in self.inputs,
+                "no tagger takes tokens",
+                ["reconstruction.token_tracks"],
+            ),
+            (
+                True,
+                "the channel does not use it",
+                [f"detector.{part}" for part in detector.parts if part not in channel.parts],
+            ),
             (not detector.tails.fraction, "detector.tails.fraction is 0", ["detector.tails.scale"]),
             (detector.tails.scale == 1, "detector.tails.scale is 1", ["detector.tails.fraction"]),
             (
@@ -187,32 +217,17 @@ class Study(Settings):
             ),
             (True, "it only adds errors", [f"taggers.{name}.replicas" for name in self.taggers]),
         ]
-        return {path: reason for holds, reason, paths in cases if holds for path in paths}
+        found = {path: reason for holds, reason, paths in cases if holds for path in paths}
+        return found | channel.idle(detector, self.inputs)
 
     @property
     def loosest_working_point(self) -> float:
+        """The highest signal efficiency that is measured, or 0 without thresholds."""
         return max(self.evaluation.working_points) * (self.traits.metric != "effective_efficiency")
 
     @property
-    def mixed_shards(self) -> bool:
-        """Whether each shard holds all classes."""
-        return False
-
-    @abstractmethod
-    def recipe(self, role: Role, everything: bool = False) -> ReconstructOrder | EeOrder:
-        """How a sample is reconstructed: with what the taggers need, or with everything."""
-
-    @abstractmethod
-    def per_shard(self, name: str) -> int:
-        """The candidates of this class that one shard can be counted on for."""
-
-    @property
-    def traits(self) -> Channel:
-        return CHANNELS[self.channel]
-
-    @property
     def labels(self) -> dict[str, int]:
-        """Of the classes in use."""
+        """The labels of the classes in use."""
         used = (self.classes.signal, *self.classes.shares)
         return {name: label for name, label in self.traits.labels.items() if name in used}
 
@@ -221,13 +236,17 @@ class Study(Settings):
         """The names of the metrics, each with its words; the main one first."""
         if (metric := self.traits.metric) != "rejection":
             return {metric: metric.replace("_", " ")}
-        return {f"{n}_rejection": f"{n}-jet rejection" for n in self.classes.backgrounds}
+        return {
+            f"{n}_rejection": f"{n}-{self.traits.noun} rejection" for n in self.classes.backgrounds
+        }
 
     @property
-    def takes_tokens(self) -> bool:
-        return any("tokens" in tagger.lists for tagger in self.taggers.values())
+    def inputs(self) -> set[str]:
+        """The features and lists that any tagger takes."""
+        return {name for own in self.taggers.values() for name in (*own.features, *own.lists)}
 
     def trainings_of(self, tagger: str) -> tuple[Training, ...]:
+        """A tagger's own trainings, or else the study's."""
         return self.taggers[tagger].trainings or self.trainings
 
     def uses_c(self, tagger: str) -> bool:
@@ -260,14 +279,35 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _shorthands(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or isinstance(given.get("channel"), Channel):
             return given
-        channel, given = CHANNELS[cls.model_fields["channel"].default], dict(given)
-        for key, expand in (("sizes", _for_all_classes), ("taggers", _in_channel)):
+        channel = CHANNELS[kind := str(given.get("channel") or "jets")]
+        own = channel.model_fields.keys() - {"kind"}
+        require_known(given, [*cls.model_fields, *sorted(own)])
+        found = {key: value for key, value in given.items() if key not in own and value is not None}
+        found["channel"] = {key: given[key] for key in own & given.keys()} | {"kind": kind}
+        with keys_under("source"):
+            found["source"] = source_in(channel.source_defaults, given.get("source"))
+        defaults: dict[str, Any] = {part: {} for part in channel.parts} | channel.detector_defaults
+        found["detector"] = with_defaults(given.get("detector"), defaults)
+        for key, expand in (("sizes", sizes_in), ("taggers", tagger_in)):
             if isinstance(section := given.get(key), dict):
-                given[key] = {k: expand(str(k), value, channel) for k, value in section.items()}
-        return given
+                found[key] = {k: expand(channel.traits, str(k), v) for k, v in section.items()}
+        return found
+
+    @model_serializer(mode="wrap")
+    def _as_in_files(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        dump: dict[str, Any] = serialise(self)
+        own = dump.get("channel", {})
+        return dump | ({"channel": own.pop("kind"), **own} if own else {})
+
+    @model_validator(mode="after")
+    def _thresholds_apply(self) -> Self:
+        for key, value in self.evaluation if not self.loosest_working_point else ():
+            if key != "resamples" and value != getattr(Evaluation(), key):
+                raise KeyFault(f"evaluation.{key}", "the effective efficiency has no threshold")
+        return self
 
     @model_validator(mode="after")
     def _names(self) -> Self:
@@ -303,7 +343,9 @@ class Study(Settings):
     def _samples(self) -> Self:
         noun = self.traits.noun
         for name in self.labels:
-            if (per_shard := self.per_shard(name)) < 1:
+            with keys_under("source"):
+                per_shard = self.source.per_shard(name)
+            if per_shard < 1:
                 raise KeyFault("source", f"a shard would hold no {name} {noun}")
             for role in ROLES:
                 count, limit = self.sizes[role][name], MAX_SHARDS * per_shard

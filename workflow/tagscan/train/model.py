@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from tagscan import dilution
-from tagscan.arrays import Array, Table
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.storage import Format, Header, nest, read_arrays, unnest, write_arrays
-from tagscan.train.settings import TrainOrder
+from tagscan.arrays import Array, Awkward, Table
+from tagscan.data.storage import Format, Header, nest, read_arrays, unnest, write_arrays
+from tagscan.train.settings import TrainParams
 from tagscan.train.templates import with_jet_weights
 
 log = logging.getLogger(__name__)
 
 MODEL = Format("model", 3)
+_METRICS_IN_VERSION_2 = {"jets": "rejection", "b_mesons": "effective_efficiency"}
 
 SHARES = np.unique(np.concatenate([np.geomspace(1e-4, 1e-2, 41)[:-1], np.arange(10, 1001) / 1000]))
 """A profile gives the score at or above which each of these shares of a sample lies."""
@@ -38,7 +38,7 @@ def gate(stage1: Array, stage2: Array, cut: float) -> Array:
 
 @dataclass(frozen=True)
 class Model:
-    order: TrainOrder
+    params: TrainParams
     pipeline: Header  # the settings of the candidates that it was trained on
     candidates: list[str]  # their files, under the study's points/
     templates: Table
@@ -51,25 +51,31 @@ class Model:
     groups: Array = field(default_factory=lambda: np.empty(0, "i8"))  # that it has seen, sorted
 
     @property
-    def lists(self) -> set[str]:
-        """Those that scoring needs."""
-        return {*self.order.tagger.lists, *["tracks"] * bool(self.templates)}
+    def order(self) -> TrainParams:
+        """Its `params`, under their name in stored models."""
+        return self.params
+
+    @property
+    def fields(self) -> set[str]:
+        """The fields of candidates that scoring needs."""
+        tagger = self.params.tagger
+        return {*tagger.features, *tagger.lists, *["tracks"] * bool(self.templates)}
 
     @property
     def output_name(self) -> str | None:
         """Belle II's own name for the score of this model."""
-        return "qrTFLAT" if self.calibrations and self.order.tagger.kind == "transformer" else None
+        return "qrTFLAT" if self.calibrations and self.params.tagger.kind == "transformer" else None
 
-    def output(self, fit: str, candidates: Candidates) -> Array:
-        """For candidates that have their jet weights."""
-        return self.order.tagger.score(self.fits[fit], candidates)
+    def output(self, fit: str, candidates: Awkward) -> Array:
+        """One fit's raw output, for candidates that have their jet weights."""
+        return self.params.tagger.score(self.fits[fit], self.params.tagger.inputs(candidates))
 
-    def scores(self, candidates: Candidates) -> Table:
-        """One column a training."""
-        trainings = self.order.trainings
+    def scores(self, candidates: Awkward) -> Table:
+        """The candidates' scores, with a column for each training."""
+        trainings = self.params.trainings
         candidates = with_jet_weights(candidates, self.templates)
         needed = set(trainings) | ({"single", "cascade"} if "gated" in trainings else set())
-        shares = list(self.order.shares.values())
+        shares = list(self.params.shares.values())
         scores = {
             f: discriminant(self.output(f, candidates), shares) for f in needed & {*self.fits}
         }
@@ -78,12 +84,14 @@ class Model:
         return {training: self.calibrated(training, scores[training]) for training in trainings}
 
     def calibrated(self, training: str, scores: Array) -> Array:
+        """Raw scores as qr, if this training is calibrated."""
         calibration = self.calibrations.get(training)
         return scores if calibration is None else dilution.calibrated(scores, calibration)
 
     def save(self, path: Path) -> None:
+        """Write it as a NumPy archive."""
         header = {
-            "order": self.order.model_dump(mode="json"),
+            "order": self.params.model_dump(mode="json"),
             "pipeline": self.pipeline,
             "candidates": self.candidates,
             "fits": list(self.fits),
@@ -100,22 +108,25 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> "Model":
+        """Read a model of any version."""
         header, arrays = read_arrays(path, MODEL)
+        if channel := header["order"].pop("channel", None):
+            header["order"]["metric"] = _METRICS_IN_VERSION_2.get(channel, "purity")
         if header["version"] == 1:
             header["ranking"] = {}
             for trial in header["cut_trials"]:
                 trial["merit"] = trial.pop("rejection")
-        order = TrainOrder.model_validate(header["order"])
+        params = TrainParams.model_validate(header["order"])
         if header["version"] < 3:
             arrays["group_steps"] = np.empty(0, "i8")
-            if order.samples["A"].from_files:
+            if params.samples["A"].from_files:
                 log.warning(
                     "%s was trained on its own validation jets, so its thresholds are wrong. "
                     "Run its study again.",
                     path,
                 )
         return cls(
-            order,
+            params,
             header["pipeline"],
             header["candidates"],
             unnest("templates", arrays),
@@ -130,5 +141,5 @@ class Model:
 
 
 def threshold_at(profile: Array, efficiency: float) -> float:
-    """As a score can hold it, so that a cut in any precision passes the same jets."""
+    """The threshold as a score can hold it, so that a cut in any precision passes the same jets."""
     return float(np.float32(np.interp(efficiency, SHARES, profile)))

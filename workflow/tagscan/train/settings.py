@@ -4,12 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tagscan.data.samples import Role, Sample
+from tagscan.data.traits import Metric
 from tagscan.fields import Distinct, Fraction, Integer, Number, Settings
-from tagscan.generate.settings import Role
-from tagscan.reconstruct.channels import CHANNELS, Metric
-from tagscan.reconstruct.settings import Sample
-from tagscan.train.taggers import AnyTagger
-from tagscan.train.taggers.base import Training
+from tagscan.taggers import AnyTagger
+from tagscan.taggers.base import Training
 
 TWO_STAGE = {"cascade", "gated"}
 
@@ -32,10 +31,13 @@ class Cascade(Settings):
 
     @property
     def cuts(self) -> tuple[float, ...]:
+        """The values to try, of whichever kind."""
         return self.keep or self.score or ()
 
 
-class TrainOrder(Settings):
+class TrainParams(Settings):
+    """One tagger's training, or one replica of it. The model stores these."""
+
     seed: int
     name: str
     tagger: AnyTagger
@@ -49,14 +51,10 @@ class TrainOrder(Settings):
     cascade: Cascade | None = None
     min_keep: float = 0  # the share of signal that a raw cut must exceed
     working_points: tuple[float, ...]  # at which cascade cuts and settings are compared
-    channel: str = "jets"
-    mixture: dict[int, float] = {}  # by label, what purity assumes  # noqa: RUF012
-
-    @property
-    def metric(self) -> Metric:
-        return CHANNELS[self.channel].metric
+    metric: Metric = "rejection"
+    mixture: dict[int, float] = {}  # by label, what purity assumes
 
     @property
     def background(self) -> int:
-        """The label of the main one."""
+        """The label of the main background."""
         return next(iter(self.shares))

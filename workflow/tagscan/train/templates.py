@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tagscan.arrays import Array, Table, owners
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.reconstruct.settings import LIKELIHOODS
+from tagscan.arrays import Array, Awkward, Table, owners
+from tagscan.data.lists import flat, lengths, records
+from tagscan.data.traits import LIKELIHOODS
 
 # Even in asinh(S / 2): 0.25 wide around zero, and 13% of S in the tails, out to about 400.
 _BINS, _LIMIT, _SCALE = 96, 6.0, 2.0
@@ -19,7 +19,7 @@ def _bins(significance: Array) -> Array:
     return np.asarray(np.clip(position, 0, _BINS - 1).astype(np.intp))
 
 
-def fit_templates(parts: Iterable[Candidates], signal: int, background: int) -> Table:
+def fit_templates(parts: Iterable[Awkward], signal: int, background: int) -> Table:
     """For each weight, the share of tracks in each bin: a row for signal, one for background.
 
     A few tracks are added to each bin, split evenly, so that an empty bin has no opinion.
@@ -27,14 +27,12 @@ def fit_templates(parts: Iterable[Candidates], signal: int, background: int) -> 
     counts = {feature: np.zeros((2, _BINS)) for feature in LIKELIHOODS}
     tracks = 0
     for part in parts:
-        jet = owners(part.counts("tracks"))
+        jet = owners(lengths(part.tracks))
         tracks += len(jet)
         for row, label in enumerate((signal, background)):
-            weight = (part.columns["weight"] * (part.columns["label"] == label))[jet]
+            weight = np.asarray(part.weight * (part.label == label))[jet]
             for feature, column in LIKELIHOODS.items():
-                counts[feature][row] += np.bincount(
-                    _bins(part.lists["tracks"][column]), weight, _BINS
-                )
+                counts[feature][row] += np.bincount(_bins(flat(part.tracks[column])), weight, _BINS)
     templates = {}
     for feature, histogram in counts.items():
         histogram = np.maximum(histogram, 0)
@@ -44,12 +42,13 @@ def fit_templates(parts: Iterable[Candidates], signal: int, background: int) -> 
     return templates
 
 
-def with_jet_weights(candidates: Candidates, templates: Table) -> Candidates:
-    """Add the weights as columns. A jet without a track has zero."""
+def with_jet_weights(candidates: Awkward, templates: Table) -> Awkward:
+    """The candidates with the weights as fields. A jet without a track has zero."""
     if not templates:
         return candidates
-    jet, columns = owners(candidates.counts("tracks")), dict(candidates.columns)
+    tracks, fields = candidates.tracks, {name: candidates[name] for name in candidates.fields}
+    jet = owners(lengths(tracks))
     for feature, (b, u) in templates.items():
-        ratios = np.log(b / u)[_bins(candidates.lists["tracks"][LIKELIHOODS[feature]])]
-        columns[feature] = np.bincount(jet, ratios, minlength=len(candidates)).astype("f4")
-    return Candidates(columns, candidates.lists)
+        ratios = np.log(b / u)[_bins(flat(tracks[LIKELIHOODS[feature]]))]
+        fields[feature] = np.bincount(jet, ratios, minlength=len(candidates)).astype("f4")
+    return records(fields)

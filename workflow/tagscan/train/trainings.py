@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from tagscan import dilution, roc, seeds
-from tagscan.arrays import Array, Table
+from tagscan.arrays import Array, Awkward, Table
+from tagscan.data.candidates import join, read_header, read_sample, short_names
+from tagscan.data.lists import columns
+from tagscan.data.samples import Role
+from tagscan.data.storage import Header
+from tagscan.data.traits import LIKELIHOODS
 from tagscan.errors import UserError
-from tagscan.generate.settings import Role
-from tagscan.reconstruct.candidates import Candidates, join, read_header, read_sample, short_names
-from tagscan.reconstruct.channels import CHANNELS
-from tagscan.reconstruct.settings import LIKELIHOODS
-from tagscan.storage import Header
+from tagscan.taggers.base import Tagger, TrainingSet, Validation
 from tagscan.train.disjoint import require_disjoint
 from tagscan.train.merit import merit, overall
 from tagscan.train.model import SHARES, Model, discriminant, gate
 from tagscan.train.selection import ranking
-from tagscan.train.settings import Cascade, TrainOrder
-from tagscan.train.taggers.base import Lesson, Tagger, Validation
+from tagscan.train.settings import Cascade, TrainParams
 from tagscan.train.templates import fit_templates, with_jet_weights
 from tagscan.train.weights import class_weights
 
@@ -30,168 +30,179 @@ _PROFILED_JETS = 100_000
 _BOOKKEEPING = ("label", "group", "weight", "pt", "eta")
 
 
-def train(order: TrainOrder, paths: Sequence[Path], checkpoints: Path | None = None) -> Model:
+def train(params: TrainParams, paths: Sequence[Path], checkpoints: Path | None = None) -> Model:
     """Fit on samples A and C, choose and calibrate on the validation sample."""
-    tagger, templates = order.tagger, {}
+    tagger, templates = params.tagger, {}
     if weights := [name for name in LIKELIHOODS if name in tagger.features]:
-        every = fit_templates(_parts(order, paths, "A", ["tracks"]), order.signal, order.background)
+        every = fit_templates(
+            _parts(params, paths, "A", ["tracks"]), params.signal, params.background
+        )
         templates = {name: every[name] for name in weights}
-    model = Model(order, read_header(paths[0])["pipeline"], short_names(paths), templates, fits={})
-    kept = {*tagger.features, *_BOOKKEEPING, *(f"n_{name}" for name in tagger.lists)}
-
-    def load(role: Role) -> Iterator[Candidates]:
-        for part in _parts(order, paths, role, model.lists):
-            columns = with_jet_weights(part, templates).columns
-            yield Candidates(
-                {n: columns[n] for n in kept}, {n: part.lists[n] for n in tagger.lists}
-            )
-
-    samples = {role: join(list(load(role))) for role in order.samples}
-    groups = {role: np.unique(sample.columns["group"]) for role, sample in samples.items()}
+    model = Model(params, read_header(paths[0])["pipeline"], short_names(paths), templates, fits={})
+    kept = sorted({*tagger.features, *tagger.lists, *_BOOKKEEPING})
+    samples = {
+        role: join(
+            with_jet_weights(p, templates)[kept] for p in _parts(params, paths, role, model.fields)
+        )
+        for role in params.samples
+    }
+    groups = {role: np.unique(np.asarray(sample.group)) for role, sample in samples.items()}
     require_disjoint({str(role): own for role, own in groups.items()})
     model = replace(model, groups=np.sort(np.concatenate(list(groups.values()))))
     return fit_all(model, samples, checkpoints)
 
 
 def _parts(
-    order: TrainOrder, paths: Sequence[Path], role: Role, lists: Collection[str]
-) -> Iterator[Candidates]:
+    params: TrainParams, paths: Sequence[Path], role: Role, fields: Collection[str]
+) -> Iterator[Awkward]:
     """A replica redraws the production events of A and C; all taggers get the same draws."""
-    for part in read_sample(paths, order.samples[role], lists):
-        if order.replica and role != "validation":
-            groups, which = np.unique(part.columns["group"], return_inverse=True)
+    for part in read_sample(paths, params.samples[role], {*fields, *_BOOKKEEPING}):
+        if params.replica and role != "validation":
+            groups, which = np.unique(np.asarray(part.group), return_inverse=True)
             shard, event = np.divmod(groups, 10**9)
-            rng = seeds.generator(order.seed, "replica", order.replica, int(shard[0]))
+            rng = seeds.generator(params.seed, "replica", params.replica, int(shard[0]))
             draws = rng.poisson(1, event[-1] + 1)[event]
-            part = part.rows(np.repeat(np.arange(len(part)), draws[which]))
+            part = join([part[np.repeat(np.arange(len(part)), draws[which])]])
         yield part
 
 
-def fit_all(
-    model: Model, samples: dict[Role, Candidates], checkpoints: Path | None = None
-) -> Model:
-    if model.order.tagger.select:
+def fit_all(model: Model, samples: dict[Role, Awkward], checkpoints: Path | None = None) -> Model:
+    """The model with all its trainings, fitted on samples that have their jet weights."""
+    if model.params.tagger.select:
         model = _with_selection(model, samples)
-    order = model.order
-    trainer = _Trainer(order, samples["validation"], checkpoints)
+    params = model.params
+    trainer = _Trainer(params, samples["validation"], checkpoints)
     fits: dict[str, Table] = {}
     profiles: Table = {}
     on_validation: Table = {}
     taught = {"single": samples["A"]}
-    if "pooled" in order.trainings:
+    if "pooled" in params.trainings:
         taught["pooled"] = join([samples["A"], samples["C"]])
-    if order.trainings == ("pooled",):
+    if params.trainings == ("pooled",):
         del taught["single"]
     for name, sample in taught.items():
-        fits[name] = trainer.fit(order.tagger, trainer.lesson(sample, name), name)
-        on_validation[name] = trainer.score(fits[name], trainer.validation)
+        fits[name] = trainer.fit(params.tagger, trainer.training_set(sample, name), name)
+        on_validation[name] = trainer.score(fits[name], trainer.held_out)
         profiles |= trainer.training_profiles(name, fits[name], sample)
-    if order.cascade is not None:
+    if params.cascade is not None:
         stage1 = on_validation["single"]
         cut, fits["cascade"], trials = trainer.cascade(
-            order.cascade, fits["single"], stage1, samples["C"]
+            params.cascade, fits["single"], stage1, samples["C"]
         )
-        on_validation["cascade"] = trainer.score(fits["cascade"], trainer.validation)
+        on_validation["cascade"] = trainer.score(fits["cascade"], trainer.held_out)
         on_validation["gated"] = gate(stage1, on_validation["cascade"], cut)
         profiles |= trainer.training_profiles("cascade", fits["cascade"], samples["C"])
-        if len(order.cascade.cuts) > 1:
+        if len(params.cascade.cuts) > 1:
             trials += [{"training": n, "merit": trainer.merit(on_validation[n])} for n in taught]
         model = replace(model, cut=cut, cut_trials=trials)
-    signal, weight, calibrations = trainer.is_signal, trainer.validation.columns["weight"], {}
+    signal, weight, calibrations = trainer.is_signal, trainer.truth["weight"], {}
     for name, scores in on_validation.items():
         profiles[f"{name}/validation"] = roc.thresholds(scores[signal], weight[signal], SHARES)
-        if order.metric == "effective_efficiency":
+        if params.metric == "effective_efficiency":
             calibrations[name] = dilution.fit_calibration(scores, signal, weight)
     model = replace(model, fits=fits, calibrations=calibrations)
     profiles = {name: model.calibrated(name.partition("/")[0], p) for name, p in profiles.items()}
     return replace(model, profiles=profiles)
 
 
-def _with_selection(model: Model, samples: dict[Role, Candidates]) -> Model:
+def _with_selection(model: Model, samples: dict[Role, Awkward]) -> Model:
     """Keep the leading features. Taggers with the same ones to choose from get the same."""
-    order, tagger = model.order, model.order.tagger
+    params, tagger = model.params, model.params.tagger
     taught = join([samples["A"], samples["C"]])
-    lesson = _Trainer(order, samples["validation"]).lesson(taught, "ranking").two_classes()
-    seed = seeds.integer(order.seed, "ranking", order.replica, bits=31)
-    ranked = ranking(tagger.features, replace(lesson, seed=seed))
+    training_set = (
+        _Trainer(params, samples["validation"]).training_set(taught, "ranking").two_classes()
+    )
+    seed = seeds.integer(params.seed, "ranking", params.replica, bits=31)
+    ranked = ranking(tagger.features, replace(training_set, seed=seed))
     tagger = tagger.model_copy(update={"features": tuple(ranked)[: tagger.select]})
     log.info("selected: %s", ", ".join(tagger.features))
-    return replace(model, order=order.model_copy(update={"tagger": tagger}), ranking=ranked)
+    return replace(model, params=params.model_copy(update={"tagger": tagger}), ranking=ranked)
 
 
 @dataclass
 class _Trainer:
-    order: TrainOrder
-    validation: Candidates
+    params: TrainParams
+    validation: Awkward
     checkpoints: Path | None = None
 
     def __post_init__(self) -> None:
-        self.labels, self.channel = (
-            [self.order.signal, *self.order.shares],
-            CHANNELS[self.order.channel],
+        self.labels, self.words = (
+            [self.params.signal, *self.params.shares],
+            self.params.samples["A"],
         )
-        self.is_signal = self.validation.columns["label"] == self.order.signal
+        self.held_out = self.params.tagger.inputs(self.validation)
+        self.truth = columns(self.validation, ("label", "weight"))
+        self.is_signal = self.truth["label"] == self.params.signal
 
-    def lesson(self, sample: Candidates, name: str) -> Lesson:
-        order = self.order
-        target = np.argmax(sample.columns["label"][:, None] == self.labels, axis=1)
-        positive = np.bincount(target, sample.columns["weight"] > 0, len(self.labels))
+    def training_set(self, sample: Awkward, name: str) -> TrainingSet:
+        params, truth = self.params, columns(sample, _BOOKKEEPING)
+        target = np.argmax(truth["label"][:, None] == self.labels, axis=1)
+        positive = np.bincount(target, truth["weight"] > 0, len(self.labels))
         if not positive.all():
-            missing = self.channel.names[self.labels[positive.argmin()]]
-            raise UserError(f"no {missing} {self.channel.noun} is left to train on")
-        weight = class_weights(sample.columns, target, order.negative_weights, order.reweight)
-        seed = seeds.integer(order.seed, "fit", order.tagger.seed, order.replica, name, bits=31)
-        lesson = Lesson(sample, target, weight, tuple(order.shares.values()), seed)
-        return lesson if weight.all() else lesson.rows(weight > 0)
+            missing = self.words.name(self.labels[positive.argmin()])
+            raise UserError(f"no {missing} {self.words.noun} is left to train on")
+        weight = class_weights(truth, target, params.negative_weights, params.reweight)
+        seed = seeds.integer(params.seed, "fit", params.tagger.seed, params.replica, name, bits=31)
+        inputs, shares = params.tagger.inputs(sample), tuple(params.shares.values())
+        found = TrainingSet(
+            inputs, target, weight, shares, seed, auxiliary=params.tagger.auxiliary(sample)
+        )
+        return found if weight.all() else found.rows(weight > 0)
 
     def fit(
-        self, tagger: Tagger, lesson: Lesson, name: str, cut: tuple[Table, float] | None = None
+        self,
+        tagger: Tagger,
+        training_set: TrainingSet,
+        name: str,
+        cut: tuple[Table, float] | None = None,
     ) -> Table:
-        """For stage 2, `cut` is stage 1 and the cut on it that the lesson passed."""
-        counts = " + ".join(map(str, np.bincount(lesson.target)))
-        log.info("%s: fitting %s %ss", name, counts, self.channel.noun)
-        # Only jets have a discriminant of three classes; elsewhere it is signal against the rest.
-        shaped = Lesson.two_classes if self.order.metric != "rejection" else lambda same: same
+        """For stage 2, `cut` is stage 1 and the cut on it that the training set passed."""
+        counts = " + ".join(map(str, np.bincount(training_set.target)))
+        log.info("%s: fitting %s %ss", name, counts, self.words.noun)
+        # Only a rejection has a discriminant of several classes; else it is signal against the rest.
+        shaped = TrainingSet.two_classes if self.params.metric != "rejection" else lambda same: same
 
-        def held_out() -> Lesson:
-            found = self.lesson(self.validation, name)
+        def held_out() -> TrainingSet:
+            found = self.training_set(self.validation, name)
             return shaped(
                 found.rows(self.score(cut[0], found.candidates) >= cut[1]) if cut else found
             )
 
-        validation = Validation(
-            self.validation, lambda scores: overall(self.merit(scores)), held_out
-        )
+        validation = Validation(self.held_out, lambda scores: overall(self.merit(scores)), held_out)
         file = self.checkpoints and self.checkpoints / f"{name}_{cut[1] if cut else ''}.npz"
         try:
-            return tagger.fit(replace(shaped(lesson), validation=validation, checkpoint=file))
+            return tagger.fit(replace(shaped(training_set), validation=validation, checkpoint=file))
         except UserError as error:
-            raise UserError(f"taggers.{self.order.name}, {name}: {error}") from error
+            raise UserError(f"taggers.{self.params.name}, {name}: {error}") from error
 
-    def score(self, state: Table, sample: Candidates) -> Array:
-        output = self.order.tagger.score(state, sample)
-        return discriminant(output, list(self.order.shares.values()))
+    def score(self, state: Table, inputs: Awkward) -> Array:
+        output = self.params.tagger.score(state, inputs)
+        return discriminant(output, list(self.params.shares.values()))
 
     def merit(self, on_validation: Array) -> list[float]:
-        return merit(self.order, self.validation.columns, on_validation)
+        return merit(self.params, self.truth, on_validation)
 
-    def training_profiles(self, name: str, state: Table, sample: Candidates) -> Table:
+    def training_profiles(self, name: str, state: Table, sample: Awkward) -> Table:
         """How the jets that it was taught score, for the overtraining check."""
         profiles = {}
-        for kind, label in (("signal", self.order.signal), ("background", self.order.background)):
-            jets = sample.rows(np.flatnonzero(sample.columns["label"] == label)[:_PROFILED_JETS])
-            scores = self.score(state, jets)
-            profiles[f"{name}/{kind}"] = roc.thresholds(scores, jets.columns["weight"], SHARES)
+        for kind, label in (("signal", self.params.signal), ("background", self.params.background)):
+            jets = sample[np.flatnonzero(np.asarray(sample.label) == label)[:_PROFILED_JETS]]
+            scores = self.score(state, self.params.tagger.inputs(jets))
+            profiles[f"{name}/{kind}"] = roc.thresholds(scores, np.asarray(jets.weight), SHARES)
         return profiles
 
     def cascade(
-        self, settings: Cascade, stage1: Table, on_validation: Array, sample: Candidates
+        self, settings: Cascade, stage1: Table, on_validation: Array, sample: Awkward
     ) -> tuple[float, Table, list[Header]]:
         """Fit stage 2 on the jets of C that pass a cut on stage 1; of several cuts, the best."""
-        lesson, names, noun = self.lesson(sample, "cascade"), self.channel.names, self.channel.noun
+        training_set, name, noun = (
+            self.training_set(sample, "cascade"),
+            self.words.name,
+            self.words.noun,
+        )
         signal = on_validation[self.is_signal]
-        weights = self.validation.columns["weight"][self.is_signal]
-        scores = self.score(stage1, lesson.candidates)
+        weights = self.truth["weight"][self.is_signal]
+        scores = self.score(stage1, training_set.candidates)
         cuts = (
             roc.thresholds(signal, weights, np.array(settings.keep))
             if settings.keep
@@ -199,23 +210,23 @@ class _Trainer:
         )
         states, trials, faults = [], [], []
         for asked, cut in zip(settings.cuts, np.array(cuts, "f4").tolist(), strict=True):
-            survivors = lesson.rows(scores >= cut)
+            survivors = training_set.rows(scores >= cut)
             counts = np.bincount(survivors.target, minlength=len(self.labels))
             kept = float(weights[signal >= cut].sum() / weights.sum())
             if counts.min() < settings.min_jets:
                 faults.append(
-                    f"the cut {asked} leaves {counts.min()} {names[self.labels[counts.argmin()]]} "
+                    f"the cut {asked} leaves {counts.min()} {name(self.labels[counts.argmin()])} "
                     f"{noun}s of sample C for stage 2, under cascade.min_jets ({settings.min_jets})"
                 )
                 continue
-            if kept <= self.order.min_keep:
+            if kept <= self.params.min_keep:
                 faults.append(
-                    f"the cut {asked} keeps {kept:.0%} of {names[self.order.signal]} {noun}s, "
+                    f"the cut {asked} keeps {kept:.0%} of {name(self.params.signal)} {noun}s, "
                     "under a working point"
                 )
                 continue
-            state = self.fit(self.order.tagger.for_stage2(), survivors, "cascade", (stage1, cut))
-            found = self.merit(self.score(state, self.validation)) if len(cuts) > 1 else []
+            state = self.fit(self.params.tagger.for_stage2(), survivors, "cascade", (stage1, cut))
+            found = self.merit(self.score(state, self.held_out)) if len(cuts) > 1 else []
             trial = {"asked": asked, "cut": cut, "keep": kept, "jets": counts.tolist()}
             states.append(state)
             trials.append({"training": "cascade", **trial, "merit": found})
@@ -223,6 +234,6 @@ class _Trainer:
             log.info("skipped: %s", "; ".join(faults))
         if not states:
             advice = "Loosen the cut or enlarge sizes.C."
-            raise UserError(f"cascade: for {self.order.name}, {'; '.join(faults)}. {advice}")
+            raise UserError(f"cascade: for {self.params.name}, {'; '.join(faults)}. {advice}")
         best = int(np.argmax([overall(trial["merit"]) for trial in trials]))
         return trials[best]["cut"], states[best], trials

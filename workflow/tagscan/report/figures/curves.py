@@ -92,16 +92,16 @@ def _curves(findings: Findings, lines: Sequence[Series], wide_ratio: bool = Fals
 def cascade_cuts(findings: Findings, models: dict[str, list[Model]]) -> Figures:
     """For the taggers that tried several. `models` are each tagger's training and replicas."""
     for tagger, runs in models.items():
-        order = runs[0].order
-        if not order.cascade or len(order.cascade.cuts) == 1:
+        params = runs[0].params
+        if not params.cascade or len(params.cascade.cuts) == 1:
             continue
-        points = order.working_points if findings.has_thresholds else (None,)
+        points = params.working_points if findings.has_thresholds else (None,)
         figure, axes = panels(1, len(points), (max(3.1, 5 / len(points)), 3.4))
-        by_keep = order.cascade.keep is not None
+        by_keep = params.cascade.keep is not None
         for i, (panel, at) in enumerate(zip(axes[0], points, strict=True)):
             for number, training in enumerate(("cascade", "single", "pooled")):
                 trials = [t for run in runs for t in run.cut_trials if t["training"] == training]
-                cuts = sorted(order.cascade.cuts)
+                cuts = sorted(params.cascade.cuts)
                 values = [
                     [findings.factor * t["merit"][i] for t in trials if t.get("asked", cut) == cut]
                     for cut in cuts

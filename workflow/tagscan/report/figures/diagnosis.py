@@ -66,7 +66,7 @@ def mistags(findings: Findings) -> Figures:
     panel.set_xlabel(f"{findings.background.capitalize()} tagged at the {at} threshold (%)")
     panel.set_xlim(0, 1.05 * left.max() or 1)
     figure.legend(loc="outside upper center", ncols=len(causes))
-    yield "fakes" if findings.study.channel == "muons" else "mistags", figure
+    yield "mistags", figure
 
 
 def calibration(findings: Findings) -> Figures:

@@ -5,31 +5,14 @@ from typing import Any
 import numpy as np
 
 from tagscan import roc
-from tagscan.arrays import Array, Table, owners
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.reconstruct.settings import FEATURE_SETS
+from tagscan.arrays import Array, Awkward, Table, owners, take
+from tagscan.data.lists import flat, lengths, plain_columns
 from tagscan.report.figures.style import Figures, class_styles, log_scale, panels
 from tagscan.report.findings import Findings
 from tagscan.report.markup import mathtext
 from tagscan.train.model import SHARES, Model
 
 _BINS = 60
-_INPUTS = {
-    "jet_weights": {"weight_d0": "Jet weight from $d_0$", "weight_z0": "Jet weight from $z_0$"},
-    "secondary_vertex": {
-        "sv_significance": "Decay-length significance",
-        "sv_mass": "Vertex mass (GeV)",
-        "sv_fraction": "Momentum fraction",
-    },
-    "maximal_significances": {
-        "max_d0_significance": r"Largest $d_0/\sigma_{d_0}$",
-        "max_z0_significance": r"Largest $z_0/\sigma_{z_0}$",
-    },
-}
-_TRACKS = {
-    "d0_significance": r"Signed $d_0/\sigma_{d_0}$",
-    "z0_significance": r"Signed $z_0/\sigma_{z_0}$",
-}
 
 
 def _histograms(
@@ -66,19 +49,24 @@ def _histograms(
     log_scale(panel)
 
 
-def inputs(findings: Findings, sample: Candidates) -> Figures:
-    jets, study = sample.columns, findings.study
-    used = {name for tagger in study.taggers.values() for name in tagger.features}
-    name, shown = "features", [feature for feature in study.traits.features if feature in used]
-    if study.channel == "jets":
-        yield from _the_papers_inputs(findings, sample)
-        name, shown = "further_features", [f for f in shown if f not in FEATURE_SETS["paper"]]
-    if "decay_length" in jets:
-        figure, axes = panels(1, 1, (6.0, 4.0))
-        length = jets["decay_length"]
-        _histograms(findings, axes[0, 0], length, jets, "Decay length (mm)", length != 0, 0.03)
-        axes[0, 0].legend()
-        yield "decay_length", figure
+def inputs(findings: Findings, sample: Awkward) -> Figures:
+    """The channel's own plots, and then all other features that a tagger uses."""
+    jets, traits = plain_columns(sample), findings.study.traits
+    for name, plot in traits.plots.items():
+        table = jets
+        if plot.of:
+            items = sample[plot.of]
+            table = take({n: jets[n] for n in ("label", "weight")}, owners(lengths(items)))
+            table |= {column: flat(items[column]) for column in plot.axes}
+        if labels := {column: text for column, text in plot.axes.items() if column in table}:
+            figure, axes = panels(1, len(labels), ({1: 6.0, 2: 4.6}.get(len(labels), 3.7), 3.5))
+            kept = table[plot.where] != 0 if plot.where else None
+            for panel, (column, xlabel) in zip(axes[0], labels.items(), strict=True):
+                _histograms(findings, panel, table[column], table, xlabel, kept, plot.tail)
+                panel.legend()
+            yield name, figure
+    left = findings.study.inputs.difference(*(plot.axes for plot in traits.plots.values()))
+    shown = [feature for feature in traits.features if feature in left]
     if shown:
         rows = -(-len(shown) // 4)
         figure, axes = panels(rows, 4, (2.9, 2.1 * rows))
@@ -92,34 +80,16 @@ def inputs(findings: Findings, sample: Candidates) -> Figures:
         for panel in axes.flat[len(shown) :]:
             panel.remove()
         axes[0, 0].legend()
-        yield name, figure
-
-
-def _the_papers_inputs(findings: Findings, sample: Candidates) -> Figures:
-    jets = sample.columns
-    figure, axes = panels(1, 2, (4.6, 3.5))
-    of_tracks = {name: jets[name][owners(jets["n_tracks"])] for name in ("label", "weight")}
-    for panel, (column, xlabel) in zip(axes[0], _TRACKS.items(), strict=True):
-        _histograms(findings, panel, sample.lists["tracks"][column], of_tracks, xlabel, tail=0.005)
-        panel.legend()
-    yield "track_significances", figure
-
-    for name, features in _INPUTS.items():
-        if features := {feature: text for feature, text in features.items() if feature in jets}:
-            figure, axes = panels(1, len(features), (4.6 if len(features) < 3 else 3.7, 3.5))
-            shown = jets["sv_mass"] > 0 if name == "secondary_vertex" else None
-            for panel, (feature, xlabel) in zip(axes[0], features.items(), strict=True):
-                _histograms(findings, panel, jets[feature], jets, xlabel, shown)
-                panel.legend()
-            yield name, figure
+        yield "features", figure
 
 
 def outputs(findings: Findings, model: Model, scores: Table) -> Figures:
-    tagger = model.order.name
-    title, unit = mathtext(findings.tagger_label(tagger)), model.order.tagger.score_name
+    """A tagger's scores in the test sample, and beside those of its training."""
+    tagger = model.params.name
+    title, unit = mathtext(findings.tagger_label(tagger)), model.params.tagger.score_name
     unit = "qr" if model.calibrations else unit
     steps: list[str] = [training for training in ("single", "cascade") if training in scores]
-    if steps := ["pooled"] * (model.order.trainings[0] == "pooled") + steps:
+    if steps := ["pooled"] * (model.params.trainings[0] == "pooled") + steps:
         figure, axes = panels(len(steps), 1, (6.0, 0.4 + 2.6 * len(steps)))
         for panel, training in zip(axes[:, 0], steps, strict=True):
             step = {"single": "first step", "cascade": "second step"}.get(training, training)
@@ -131,11 +101,14 @@ def outputs(findings: Findings, model: Model, scores: Table) -> Figures:
             panel.legend()
         yield f"output-{tagger}", figure
 
-    if not (fits := [fit for fit in model.order.trainings if fit in model.fits]):
+    if not (fits := [fit for fit in model.params.trainings if fit in model.fits]):
         return
     figure, axes = panels(1, len(fits), (max(3.7, 5 / len(fits)), 3.5), sharey=True)
     for panel, fit in zip(axes[0], fits, strict=True):
-        for kind, label in (("signal", model.order.signal), ("background", model.order.background)):
+        for kind, label in (
+            ("signal", model.params.signal),
+            ("background", model.params.background),
+        ):
             name, colour, _ = class_styles(findings.study)[label]
             members = scores["label"] == label
             tested = roc.thresholds(scores[fit][members], scores["weight"][members], SHARES)

@@ -11,13 +11,12 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from tagscan.arrays import Table, concatenate
-from tagscan.reconstruct.candidates import join, read_sample
-from tagscan.reconstruct.settings import Sample
+from tagscan.data.candidates import join, read_sample
+from tagscan.data.scores import SCORES
+from tagscan.data.storage import read_trees
 from tagscan.report.figures import curves, diagnosis, distributions, scans, training
 from tagscan.report.figures.style import RC, Figures
 from tagscan.report.findings import Findings
-from tagscan.score.scores import SCORES
-from tagscan.storage import read_trees
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
 
@@ -29,7 +28,6 @@ _SCORES_DRAWN = 500_000
 
 def draw_figures(
     findings: Findings,
-    test: Sample,
     folder: Path,
     candidates: Sequence[Path],
     models: Sequence[Path],
@@ -40,8 +38,8 @@ def draw_figures(
     folder.mkdir()
     running: deque[BaseProcess] = deque()
     with matplotlib.rc_context(RC):
-        for name, figure in _figures(findings, test, candidates, models, scores):
-            log.info("%s", name)
+        for name, figure in _figures(findings, candidates, models, scores):
+            log.info("%s", name := findings.study.traits.figure_names.get(name, name))
             if cores == 1:
                 _save(figure, folder / name)
                 continue
@@ -67,14 +65,13 @@ def _finish(process: BaseProcess) -> None:
 
 def _figures(
     findings: Findings,
-    test: Sample,
     candidates: Sequence[Path],
     models: Sequence[Path],
     scores: Sequence[Path],
 ) -> Figures:
     runs = defaultdict(list)
     for model in map(Model.load, models):
-        runs[model.order.name].append(model)
+        runs[model.params.name].append(model)
     if findings.has_thresholds:
         yield from curves.performance_curves(findings)
         yield from diagnosis.kinematics(findings)
@@ -86,9 +83,10 @@ def _figures(
     yield from scans.heat_maps(findings)
     yield from training.rankings(runs)
 
+    test, traits = findings.study.sample("test"), findings.study.traits
     fewer = {label: min(jets, _JETS_DRAWN) for label, jets in test.jets.items()}
-    lists = ["tracks"] * (findings.study.channel == "jets")
-    sample = join(list(read_sample(candidates, test.model_copy(update={"jets": fewer}), lists)))
+    fields = {*traits.features, *(plot.of for plot in traits.plots.values() if plot.of)}
+    sample = join(read_sample(candidates, test.model_copy(update={"jets": fewer}), fields))
     templates = {name: t for run in runs.values() for name, t in run[0].templates.items()}
     yield from distributions.inputs(findings, with_jet_weights(sample, templates))
     for tagger, path in zip(findings.study.taggers, scores, strict=True):

@@ -35,8 +35,8 @@ def colour(number: int) -> str:
 def class_styles(study: Study) -> dict[int, tuple[str, str, str]]:
     """By label: the name, colour and line style of each class."""
     names = (study.classes.signal, *study.classes.shares)
-    lines = ("-", "--", "-.")
-    return {study.labels[name]: (name, colour(i), lines[i]) for i, name in enumerate(names)}
+    lines = ("-", "--", "-.", ":")
+    return {study.labels[name]: (name, colour(i), lines[i % 4]) for i, name in enumerate(names)}
 
 
 def panels(

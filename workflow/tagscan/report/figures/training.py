@@ -11,10 +11,10 @@ from tagscan.train.model import Model
 def rankings(models: dict[str, list[Model]]) -> Figures:
     """One figure for each different ranking. `models` are each tagger's training and replicas."""
     distinct = {
-        (*runs[0].ranking, runs[0].order.tagger.select): runs for runs in reversed(models.values())
+        (*runs[0].ranking, runs[0].params.tagger.select): runs for runs in reversed(models.values())
     }
     for main, *replicas in (runs for runs in distinct.values() if runs[0].ranking):
-        names, kept = list(main.ranking), main.order.tagger.features
+        names, kept = list(main.ranking), main.params.tagger.features
         figure, axes = panels(1, 1, (6.4, 1 + 0.2 * len(names)))
         panel, rows = axes[0, 0], np.arange(len(names))
         colours = [colour(0) if name in kept else "lightgrey" for name in names]
@@ -23,7 +23,7 @@ def rankings(models: dict[str, list[Model]]) -> Figures:
             panel.plot([100 * replica.ranking[name] for name in names], rows, "k.", markersize=3)
         panel.set_yticks(rows, names, fontsize=8)
         panel.set(xlabel="Share of the first layer's weights (%)", ylim=(len(names) - 0.4, -0.6))
-        yield f"ranking-{main.order.name}", figure
+        yield f"ranking-{main.params.name}", figure
 
 
 def learning_curves(findings: Findings, model: Model) -> Figures:
@@ -35,7 +35,7 @@ def learning_curves(findings: Findings, model: Model) -> Figures:
         panel.plot(epochs, taught, ".--", color=colour(0), label="training")
         panel.plot(epochs, held_out, ".-", color=colour(1), label="validation")
         panel.plot(epochs[held_out.argmin()], held_out.min(), "*", color="black", markersize=9)
-        title = f"{mathtext(findings.tagger_label(model.order.name))} {name}"
+        title = f"{mathtext(findings.tagger_label(model.params.name))} {name}"
         panel.set(title=title, xlabel="Epochs", ylabel="Cross-entropy")
     axes[0, 0].legend()
-    yield f"learning-{model.order.name}", figure
+    yield f"learning-{model.params.name}", figure

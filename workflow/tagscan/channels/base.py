@@ -1,0 +1,100 @@
+"""What every channel has: traits, classes, and a function from events to candidates."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from tagscan.arrays import Array, Awkward
+from tagscan.cost import Cost
+from tagscan.data.traits import Classes, Traits
+from tagscan.detector.settings import Detector
+from tagscan.fields import KeyFault, Number, Settings, keys_under, require_known
+from tagscan.sources.base import Source
+
+if TYPE_CHECKING:
+    from tagscan.detector.measure import Simulation
+
+EXPORT = "export"
+"""The extra of an export, which takes all that a channel can give."""
+Mixture = dict[str, Annotated[Number, Field(gt=0)]]
+AT_LEPTON_COLLIDERS: dict[str, Any] = {"primary_vertex": {"fitted": True}, "acceptance": {}}
+
+
+@dataclass(frozen=True)
+class Work:
+    """One shard, and the means to reconstruct it."""
+
+    events: Awkward
+    wanted: Array  # for each event. A channel may skip the others; their candidates are dropped.
+    source: Source
+    simulation: "Simulation"
+    extras: Collection[str]
+
+
+class Channel(Settings):
+    """A new one needs `traits`, `classes` and `candidates`. Its settings are keys of the study."""
+
+    traits: ClassVar[Traits]
+    source_defaults: ClassVar[dict[str, Any]] = {"kind": "higgs"}
+    detector_defaults: ClassVar[dict[str, Any]] = {}
+    parts: ClassVar[tuple[str, ...]] = ()
+    """The parts of the detector that it uses, in the order in which they measure."""
+    after_reconstruction: ClassVar[tuple[str, ...]] = ()
+    """Those of its settings that change no candidate."""
+
+    kind: str
+
+    @property
+    @abstractmethod
+    def classes(self) -> Classes:
+        """The signal and the backgrounds."""
+
+    @abstractmethod
+    def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
+        """The fields of a shard's candidates, in one chunk or several, by rising event.
+
+        Beside features and lists: the row of its `event`, a `label`, `pt` and `eta`; and
+        optionally a `cause` of mistags, and whether it is `selected` once a sample is counted.
+        """
+
+    @property
+    def labelling(self) -> str:
+        """How its candidates are labelled, for the report, if there is a choice."""
+        return ""
+
+    def extras(self, inputs: Collection[str]) -> set[str]:
+        """Names for the optional work that these features and lists need."""
+        return set()
+
+    def check(self, source: Source, detector: Detector) -> None:
+        """Raise a KeyFault, at a key of the study, if these cannot feed it."""
+
+    def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
+        """The keys of the study that change none of these inputs, each with the reason."""
+        return {}
+
+    def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
+        """The cost of shards of these sizes, which pass through one at a time."""
+        return Cost(30 + 1e-4 * sum(sizes), 450 + 0.016 * max(sizes))
+
+    def _in_mixture(self, signal: str, mixture: Mixture, **spelt: str) -> Classes:
+        """The classes where purity is the metric. The backgrounds count alike in training."""
+        with keys_under("mixture"):
+            require_known(mixture, self.traits.labels)
+        for name in self.traits.labels.keys() - mixture.keys():
+            raise KeyFault(f"mixture.{name}", "is required: give a share for every class")
+        others = [name for name in reversed(self.traits.labels) if name != signal]
+        shares = {name: share / sum(mixture.values()) for name, share in mixture.items()}
+        return Classes(signal, dict.fromkeys(others, 1 / len(others)), shares, spelt)
+
+    def _require_stored(self, source: Source, needs: Mapping[str, float]) -> None:
+        """Raise a KeyFault unless whole events are stored, down to these momenta in GeV."""
+        if source.stored.keep:
+            raise KeyFault("source", "this channel needs whole events, not those of a jet source")
+        for key, needed in needs.items():
+            if source.stored.min_momentum > needed:
+                cause = f"needs particles down to {needed:.3g} GeV, and only harder ones are stored"
+                raise KeyFault("source.min_momentum", f"{key} {cause}")

@@ -1,0 +1,193 @@
+"""Jets, by the flavour of the hadrons in them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from tagscan.arrays import Array, Awkward, owners
+from tagscan.channels.base import EXPORT, Channel, Work
+from tagscan.cost import Cost
+from tagscan.data.samples import MIXED
+from tagscan.data.traits import LIKELIHOODS, Classes, Plot, Traits
+from tagscan.data.truth import FLAVOURS
+from tagscan.detector.settings import Detector
+from tagscan.features.selections import CAUSES, TOKEN_COLUMNS, TOKEN_TRUTH, TracksAndVertices
+from tagscan.fields import Distinct, KeyFault, Number, Positive, Probability, Settings
+from tagscan.sources.base import Source
+
+_WIDTHS = 5  # A stored envelope must exceed a cut by this many widths of the smearing.
+_PLOTS = {
+    "track_significances": Plot(
+        {f"{n}0_significance": rf"Signed ${n}_0/\sigma_{{{n}_0}}$" for n in "dz"},
+        "tracks",
+        tail=0.005,
+    ),
+    "jet_weights": Plot({f"weight_{n}0": f"Jet weight from ${n}_0$" for n in "dz"}),
+    "secondary_vertex": Plot(
+        {
+            "sv_significance": "Decay-length significance",
+            "sv_mass": "Vertex mass (GeV)",
+            "sv_fraction": "Momentum fraction",
+        },
+        where="sv_mass",
+    ),
+    "maximal_significances": Plot(
+        {f"max_{n}0_significance": rf"Largest ${n}_0/\sigma_{{{n}_0}}$" for n in "dz"}
+    ),
+}
+PAPER = tuple(name for plot in _PLOTS.values() if not plot.of for name in plot.axes)
+FURTHER = (
+    *("n_displaced", "second_d0_significance", "third_d0_significance", "second_z0_significance"),
+    *("leading_track_fraction", "leading_track_d0_significance"),
+    *("sv_pairs", "sv_tracks", "sv_distance", "sv_radius", "sv_delta_r"),
+    *("lepton_pt_rel", "lepton_fraction", "lepton_d0_significance"),
+)
+EXPORTED_TRACKS = (
+    *("d0_significance", "z0_significance", "d0", "z0_sin_theta", "d0_error", "z0_error", "pt"),
+    *("delta_eta", "delta_phi", "charge", "lepton", "in_vertex", "origin"),
+)
+
+
+class JetSelection(Settings):
+    """Cuts on top of the source's, made after a sample's jets are counted."""
+
+    min_pt: Annotated[Number, Field(ge=0)] = 0
+    max_eta: Positive = 10
+
+
+class Reconstruction(TracksAndVertices):
+    jets: JetSelection = JetSelection()
+
+
+class Jets(Channel):
+    """The candidates are the source's jets, with the tracks around them."""
+
+    traits = Traits(
+        noun="jet",
+        labels=FLAVOURS,
+        metric="rejection",
+        feature_sets={"paper": PAPER, "wide": (*PAPER, *FURTHER, "n_tracks", "pt", "eta")},
+        own_token=("pt", "eta"),
+        tokens={"tokens": TOKEN_COLUMNS},
+        causes=CAUSES,
+        plots=_PLOTS,
+        figure_names={"features": "further_features"},
+    )
+    after_reconstruction = ("charm_fraction",)
+
+    kind: str = "jets"
+    reconstruction: Reconstruction = Reconstruction()
+    label: Literal["hadron", "parton"] = "hadron"
+    flavours: Distinct[Literal["b", "c", "light"]] = ("b", "light")
+    charm_fraction: Probability = 0.2
+
+    @field_validator("flavours")
+    @classmethod
+    def _b_and_light(cls, flavours: tuple[str, ...]) -> tuple[str, ...]:
+        if not {"b", "light"} <= set(flavours):
+            raise ValueError("must be [b, light] or [b, c, light]")
+        return flavours
+
+    @property
+    def classes(self) -> Classes:
+        if "c" not in self.flavours:
+            return Classes("b", {"light": 1.0})
+        shares = {"light": 1 - self.charm_fraction, "c": self.charm_fraction}
+        return Classes("b", shares, spelt={"c": "charm"})
+
+    @property
+    def labelling(self) -> str:
+        return self.label
+
+    def extras(self, inputs: Collection[str]) -> set[str]:
+        return {"wide" if name in FURTHER else name for name in {*FURTHER, "tokens"} & {*inputs}}
+
+    def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
+        from tagscan.data.candidates import stored_list
+        from tagscan.data.lists import flat, lengths
+        from tagscan.detector.measure import Region
+        from tagscan.features.jets import JetTracks, cause, further_features, paper_features
+
+        cuts, jets, exported = self.reconstruction, work.events.jets, EXPORT in work.extras
+        region = Region(
+            self._chosen(work, flat(jets.hadron), work.wanted[owners(lengths(jets))]),
+            cone=max(tracks.cone for tracks in cuts.selections.values()),
+            min_pt=min(tracks.min_pt for tracks in cuts.selections.values()),
+            max_z0_sin_theta=max(tracks.max_z0_sin_theta for tracks in cuts.selections.values()),
+        )
+        for measured in work.simulation.around_jets(work.events, region):
+            found = JetTracks(measured, work.simulation.detector, cuts)
+            jets, columns = found.jets, EXPORTED_TRACKS if exported else LIKELIHOODS.values()
+            fields = {name: jets[name] for name in ("pt", "eta", "phi")} | paper_features(jets)
+            if exported or "wide" in work.extras:
+                fields |= further_features(jets)
+            if "tokens" in work.extras:
+                fields["tokens"] = found.tokens((*TOKEN_COLUMNS, *TOKEN_TRUTH))
+            yield fields | {
+                "tracks": stored_list({name: jets.tracks[name] for name in columns}),
+                "label": self._labels(work, np.asarray(jets.hadron)),
+                "event": jets.event,
+                "cause": cause(jets.tracks),
+                "selected": (jets.pt > cuts.jets.min_pt) & (abs(jets.eta) < cuts.jets.max_eta),
+            }
+
+    def _labels(self, work: Work, hadron: Array) -> Array:
+        flavour = work.events.attrs["shard"].flavour
+        by_parton = self.label == "parton" and flavour != MIXED
+        return np.full_like(hadron, FLAVOURS[flavour]) if by_parton else hadron
+
+    def _chosen(self, work: Work, hadron: Array, eligible: Array) -> Array:
+        """Whether each jet counts: it is of a flavour in use, and within its shard's quota."""
+        labels, chosen = self._labels(work, hadron), np.zeros(len(hadron), bool)
+        quota = work.source.quota(work.events.attrs["shard"])
+        for flavour in self.flavours:
+            rows = np.flatnonzero(eligible & (labels == FLAVOURS[flavour]))
+            chosen[rows[: quota.get(flavour, 0)] if quota else rows] = True
+        return chosen
+
+    def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
+        idle = {}
+        if "c" not in self.flavours:
+            idle["charm_fraction"] = "`flavours` has no c"
+        if not (detector.pileup.present or detector.primary_vertex.fitted):
+            idle["detector.beam_spot"] = "there is neither pile-up nor a fitted vertex"
+        if not any(name.startswith(("tokens", "lepton_")) for name in inputs):
+            idle["detector.leptons"] = "no tagger uses leptons"
+        return idle
+
+    def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
+        collisions = detector.pileup.mean + 100 * detector.pileup.luminosity
+        each = (2e-5 + 1e-6 * collisions) * (3 if detector.primary_vertex.fitted else 1)
+        return Cost(30 + each * sum(sizes), 450 + max(sizes) * source.kilobytes_per_jet / 1000)
+
+    def check(self, source: Source, detector: Detector) -> None:
+        generated, keep = source.stored.jets, source.stored.keep
+        if not (generated and keep):
+            raise KeyFault("source", "finds no jets, which this channel needs")
+        if self.label == "parton" and not source.flavours:
+            raise KeyFault("label", "only Higgs samples have a parton label: use hadron")
+        if 0 < self.reconstruction.jets.min_pt < generated.min_pt:
+            cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"
+            raise KeyFault("reconstruction.jets.min_pt", cause)
+        # Particles outside `source.keep` are not stored, so no cut may let them through.
+        if detector.material and not keep.photons:
+            raise KeyFault("source.keep.photons", "the detector has material, so they are needed")
+        for key, tracks in self.reconstruction.selections.items():
+            margin = _WIDTHS * detector.worst_width("inverse_pt", tracks.min_pt)
+            if (lowest := 1 / (1 / tracks.min_pt + margin)) < keep.min_pt:
+                raise KeyFault(
+                    f"reconstruction.{key}.min_pt",
+                    f"with this detector, particles down to {lowest:.3g} GeV could pass it, but "
+                    f"only those above {keep.min_pt} are stored. Lower source.keep.min_pt.",
+                )
+            reach = generated.max_eta + tracks.cone + _WIDTHS * detector.jet_resolution.axis
+            if detector.primary_vertex.fitted:
+                reach = detector.max_eta or keep.max_eta
+            if (reach := min(reach, detector.max_eta or reach)) > keep.max_eta:
+                raise KeyFault(
+                    "source.keep.max_eta",
+                    f"tracks out to |eta| = {reach:.3g} are used, but only those within "
+                    f"{keep.max_eta} are stored. Raise it, or narrow the jets or their cone.",
+                )

@@ -1,0 +1,26 @@
+"""The time and memory that a job needs. docs/performance.md has the measurements behind them."""
+
+import math
+from dataclasses import dataclass
+
+_MEMORY_MARGIN = 1.5
+_TIME_MARGIN = 4  # A shared node can be several times slower than a workstation.
+_START_MINUTES = 3  # Imports from a cold network file system.
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a job is expected to use."""
+
+    seconds: float
+    megabytes: float
+    threads: int = 1
+    gpus: int = 0  # that it could use
+
+    def mem_mb(self, attempt: int) -> int:
+        """The memory to request: with a margin, and more on each retry."""
+        return 100 * math.ceil(self.megabytes * _MEMORY_MARGIN * attempt / 100)
+
+    def minutes(self, attempt: int) -> int:
+        """The time to request, likewise."""
+        return math.ceil((_START_MINUTES + self.seconds * _TIME_MARGIN / 60) * attempt)

@@ -1,0 +1,48 @@
+"""Scores: a column for each training of a tagger, and for each of its replicas."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagscan.arrays import Array
+from tagscan.data.storage import Format, TreeReader, read_trees
+
+SCORES = Format("scores", 1)
+FROZEN = "_frozen"
+
+
+@dataclass(frozen=True)
+class Column:
+    """The scores of one training, or of one of its replicas."""
+
+    name: str
+    replica: int
+    _file: TreeReader
+
+    @property
+    def training(self) -> str:
+        return self.name.removesuffix(FROZEN)
+
+    @property
+    def frozen(self) -> bool:
+        return self.name.endswith(FROZEN)
+
+    def read(self, span: slice) -> Array:
+        return self._file.column(tree_of(self.replica), self.name, span.start, span.stop)
+
+    def profile(self) -> Array:
+        """Of its validation signal, from which thresholds come."""
+        return self._file.column(f"{tree_of(self.replica)}_profiles", self.name)
+
+
+def tree_of(replica: int) -> str:
+    """The name of the tree with a replica's scores."""
+    return f"replica{replica}" if replica else "scores"
+
+
+@contextmanager
+def open_columns(path: Path) -> Iterator[list[Column]]:
+    with read_trees(path, SCORES) as file:
+        replicas = range(file.header["replicas"] + 1)
+        yield [Column(name, n, file) for name in file.columns("scores_profiles") for n in replicas]

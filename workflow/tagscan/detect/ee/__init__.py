@@ -1,1 +1,0 @@
-"""What detectors at electron-positron colliders measure besides tracks."""

@@ -1,0 +1,103 @@
+"""Parts that add neutral `clusters`, with massless `vector` momenta in GeV.
+
+The deposits of charged particles are taken to be subtracted perfectly.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from tagscan.arrays import Array, Awkward, Table, concatenate, take
+from tagscan.detector.settings import Detector, Part, Streams
+from tagscan.fields import Number, Positive, Probability
+
+_Stochastic = Annotated[Number, Field(ge=0, le=3)]
+_Angle = Annotated[Number, Field(ge=0, le=0.5)]
+
+
+class Photons(Part):
+    """The relative width of the energy is `stochastic` / sqrt(E) and `constant`, in quadrature."""
+
+    kind: str = "photons"
+    stochastic: _Stochastic = 0.16
+    constant: Probability = 0.02
+    angle: _Angle = 0.005
+    min_energy: Positive = 0.1
+    efficiency: Probability = 1
+
+    def _stops(self, particles: Table) -> Array:
+        return np.asarray(particles["pdg"] == 22)
+
+    def measure(
+        self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
+    ) -> Awkward:
+        from tagscan.detector.particles import particle_rows, true_particles
+
+        particles, rng = true_particles(events), streams("clusters")
+        rows = np.flatnonzero(self._stops(particles))
+        event, p, theta, phi = (particles[name][rows] for name in ("event", "p", "theta", "phi"))
+        (a, b, c), chance = rng.standard_normal((3, len(rows))), rng.random(len(rows))
+        clusters = {
+            "event": event,
+            "e": p + a * np.sqrt(self.stochastic**2 * p + (self.constant * p) ** 2),
+            "theta": theta + b * self.angle,
+            "phi": phi + c * self.angle / np.sin(theta),
+        }
+        tracks = measured.tracks[measured.tracks.particle >= 0]
+        converted = np.isin(rows, particle_rows(tracks, particles))
+        found = (clusters["e"] > self.min_energy) & (chance < self.efficiency) & ~converted
+        return _with_clusters(measured, take(clusters, found), detector)
+
+
+class NeutralHadrons(Photons):
+    """Likewise, for all other neutral particles."""
+
+    kind: str = "neutral_hadrons"
+    stochastic: _Stochastic = 1.2
+    angle: _Angle = 0.03
+    min_energy: Positive = 0.5
+
+    def _stops(self, particles: Table) -> Array:
+        return np.asarray((particles["charge"] == 0) & (particles["pdg"] != 22))
+
+
+class BeamBackground(Part):
+    """Photons above the calorimeter's threshold, even in cos(theta), of an exponential spectrum."""
+
+    kind: str = "background"
+    photons: Annotated[Number, Field(ge=0, le=100)] = 0  # the mean number in an event
+    energy: Positive = 0.04  # their mean, above the threshold
+
+    def measure(
+        self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
+    ) -> Awkward:
+        rng, count, parts = streams("beam"), len(events), []
+        high, low = np.cos(np.radians([*dict(detector.acceptance or {0: 0, 1: 180}).values()]))
+        # They arrive as a Poisson process in the mean, so a higher one contains the lower.
+        arrival = rng.exponential(size=count)
+        while (hit := arrival < self.photons).any():
+            photons = {
+                "event": np.arange(count),
+                "e": detector.parts["photons"].min_energy + rng.exponential(self.energy, count),
+                "theta": np.arccos(rng.uniform(low, high, count)),
+                "phi": rng.uniform(-np.pi, np.pi, count),
+            }
+            parts.append(take(photons, hit))
+            arrival += rng.exponential(size=count)
+        return _with_clusters(measured, concatenate(parts), detector) if parts else measured
+
+
+def _with_clusters(measured: Awkward, clusters: Table, detector: Detector) -> Awkward:
+    import awkward as ak
+
+    from tagscan.data.lists import grouped, records
+    from tagscan.physics.shapes import four_momenta
+
+    clusters = take(clusters, detector.accepts(clusters["theta"]))
+    direction = {name: clusters[name] for name in ("theta", "phi")}
+    momenta = records(direction | {"pt": clusters["e"] * np.sin(clusters["theta"])}, "Momentum3D")
+    found = grouped(four_momenta(momenta, 0), clusters["event"], len(measured))
+    if "clusters" in measured.fields:
+        found = ak.to_packed(ak.concatenate([measured.clusters, found], axis=1))
+    return ak.with_field(measured, found, "clusters")

@@ -1,0 +1,166 @@
+"""Measured events: an awkward array with a record for each. Units: mm, GeV.
+
+| field | holds |
+|---|---|
+| `event` | its row among the events |
+| `tracks` | a `vector` momentum, `charge`, and the fields of `response.TRACK` |
+| `beam`, `vertex` | a VERTEX each: the beam spot, and the smeared primary vertex |
+| `jets` | if the source finds them: the smeared momentum, and the fields of the generated jet |
+
+The detector's parts add more. The hard collision is at the origin; the beam spot and the other
+collisions move around it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import awkward as ak
+import numpy as np
+
+from tagscan import seeds
+from tagscan.arrays import Array, Awkward, Table, offsets, owners, take
+from tagscan.data.lists import columns, fields_of, lengths, lists, records, structured
+from tagscan.detector.collisions import PARTICLE, Cones, Overlay, Particles, measure_events
+from tagscan.detector.response import TRACK, tracker_of
+from tagscan.detector.settings import Detector, Streams
+from tagscan.physics.vertex import AXIS, VERTEX
+
+_CHUNK_TRACKS = 200_000
+_MARGIN_WIDTHS = 10
+
+
+@dataclass(frozen=True)
+class Region:
+    """The jets and tracks that a channel may use. Particles far from them are not measured."""
+
+    jets: Array  # for each of the events' jets in turn, whether it is wanted
+    cone: float
+    min_pt: float
+    max_z0_sin_theta: float
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A detector at work: with the seed of its random numbers, and its pool of pile-up events."""
+
+    detector: Detector
+    seed: int
+    pool: Awkward | None = None
+
+    def measure(self, events: Awkward) -> Awkward:
+        """All events, by the tracker and then by each further part."""
+        streams, chunks = self._streams(events), list(self._chunks(events, None))
+        tracks, counts, fields = zip(*chunks, strict=True)
+        measured = ak.concatenate(fields)
+        measured["tracks"] = self._accepted(np.concatenate(tracks), np.concatenate(counts))
+        for part in self.detector.parts.values():
+            measured = part.measure(measured, events, self.detector, streams)
+        return measured
+
+    def around_jets(self, events: Awkward, region: Region) -> Iterator[Awkward]:
+        """The events with a wanted jet, by the tracker alone, in chunks of bounded size."""
+        for tracks, counts, measured in self._chunks(events, region):
+            yield ak.with_field(measured, self._accepted(tracks, counts), "tracks")
+
+    def _streams(self, events: Awkward) -> Streams:
+        return cache(lambda name: seeds.generator(self.seed, name, events.attrs["shard"].stream))
+
+    def _accepted(self, tracks: Array, counts: Array) -> Awkward:
+        if self.detector.acceptance:
+            kept = np.flatnonzero(self.detector.accepts(np.arctan2(1, tracks["cot"])))
+            tracks, counts = tracks[kept], np.bincount(owners(counts)[kept], minlength=len(counts))
+        # `helix` is the same memory again, for `helices` to hand to the fits without a copy.
+        raw = tracks.view("u8").reshape(len(tracks), TRACK.itemsize // 8)
+        fields = fields_of(tracks) | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}
+        return lists(records(fields, "Momentum3D"), counts)
+
+    def _chunks(
+        self, events: Awkward, region: Region | None
+    ) -> Iterator[tuple[Array, Array, Awkward]]:
+        """Flat tracks, each event's number of them, and the events' other fields."""
+        detector, rng = self.detector, self._streams(events)("jets and vertices")
+        jets = _smeared_jets(events, detector, rng)
+        jets = take(jets, region.jets) if region else jets
+        counts = np.bincount(jets["event"], minlength=len(events))
+        rows, first = np.flatnonzero(counts) if region else np.arange(len(events)), offsets(counts)
+        vertex, spot = detector.primary_vertex, detector.beam_spot
+        widths = vertex.scale * np.array([vertex.xy, vertex.xy, vertex.z])
+        smeared = rng.standard_normal((len(events), 3)) * widths
+        key = np.uint64(seeds.integer(self.seed, "tracks", events.attrs["shard"].stream, bits=64))
+        cones = Cones(structured(records(jets), AXIS), first, self._reach(region))
+        fixed = (_particles(events.particles), _particles(events.shared), self._overlay(region))
+        tracker, room = tracker_of(detector), _CHUNK_TRACKS
+        while True:  # Even without an event there is one chunk, which gives the fields their types.
+            tracks = np.empty(room, TRACK)
+            ends, beam = measure_events(tracker, key, rows, *fixed, cones, tracks)
+            if len(rows) and not len(beam):  # Not even one event fitted.
+                room *= 2
+                continue
+            done, rows = np.split(rows, [len(beam)])
+            own = slice(first[done[0]], first[done[-1] + 1]) if len(done) else slice(0)
+            fields = {
+                "event": done,
+                "beam": _vertices(beam, np.array([spot.xy, spot.xy, spot.z])),
+                "vertex": _vertices(smeared[done], widths),
+                "jets": lists(records(take(jets, own), "Momentum3D"), counts[done]),
+            }
+            yield tracks[: ends[-1]], np.diff(ends), records(fields)
+            if not len(rows):
+                return
+
+    def _reach(self, region: Region | None) -> float:
+        """How far from a jet a particle can matter."""
+        detector = self.detector
+        if not region or detector.primary_vertex.fitted or detector.material or detector.fakes.rate:
+            return np.inf
+        widths = (detector.worst_width(name, region.min_pt) for name in ("phi", "cot_theta"))
+        return region.cone + 0.01 + 2 * _MARGIN_WIDTHS * max(widths)
+
+    def _overlay(self, region: Region | None) -> Overlay:
+        detector, pileup, mean, window = self.detector, self.detector.pileup, 0.0, np.inf
+        particles = Particles(np.empty(0, PARTICLE), np.empty(0, "i8"), np.empty(0, "i8"))
+        if self.pool is not None:
+            drawn = ~np.asarray(self.pool.elastic) | bool(pileup.luminosity)
+            rows, starts, stops = _particles(self.pool.particles)
+            particles = Particles(rows, starts[drawn], stops[drawn])
+            mean = pileup.mean or pileup.luminosity * self.pool.attrs["cross_section"]
+        if region:
+            vertex = detector.primary_vertex
+            blur = detector.worst_width("z0", region.min_pt) + vertex.z * vertex.scale
+            window = region.max_z0_sin_theta + _MARGIN_WIDTHS * blur
+        return Overlay(particles, mean, detector.beam_spot.xy, detector.beam_spot.z, window)
+
+
+def helices(tracks: Awkward) -> Array:
+    """Flat tracks as the fits take them."""
+    return np.ascontiguousarray(tracks.helix).view(TRACK)[:, 0]
+
+
+def _particles(nested: Awkward) -> Particles:
+    layout = nested.layout
+    stored = ak.Array(layout.content)
+    rows = structured(
+        records(columns(stored.vertex) | {n: stored[n] for n in stored.fields}), PARTICLE
+    )
+    return Particles(rows, np.array(layout.starts, "i8"), np.array(layout.stops, "i8"))
+
+
+def _vertices(positions: Array, widths: Array) -> Awkward:
+    found = np.zeros(len(positions), VERTEX)
+    for axis, position, width in zip("xyz", positions.T, widths, strict=True):
+        found[axis], found[2 * axis] = position, width**2
+    return records(fields_of(found))
+
+
+def _smeared_jets(events: Awkward, detector: Detector, rng: np.random.Generator) -> Table:
+    if "jets" not in events.fields:
+        return {"event": np.empty(0, "i8")} | dict.fromkeys(("pt", "eta", "phi"), np.empty(0))
+    jets, resolution = columns(ak.flatten(events.jets)), detector.jet_resolution
+    pt, eta, phi = rng.standard_normal((3, len(jets["pt"])))
+    return jets | {
+        "event": owners(lengths(events.jets)),
+        "pt": jets["pt"] * np.exp(resolution.pt * pt),
+        "eta": jets["eta"] + resolution.axis * eta,
+        "phi": (jets["phi"] + resolution.axis * phi + np.pi) % (2 * np.pi) - np.pi,
+    }

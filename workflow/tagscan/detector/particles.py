@@ -1,0 +1,37 @@
+"""The true particles of events as flat columns, and the one that each track comes from."""
+
+import awkward as ak
+import numpy as np
+
+from tagscan.arrays import Array, Awkward, Table, offsets, owners
+from tagscan.data.lists import columns, flat, lengths
+from tagscan.data.truth import Origin
+from tagscan.physics.constants import SPECIES
+
+
+def true_particles(events: Awkward) -> Table:
+    """The stored columns with `event`, `p` in GeV and `theta`. An event's own particles go first."""
+    nested = events.particles
+    if lengths(events.shared).any():
+        nested = ak.concatenate([nested, events.shared], axis=1)
+    found = columns(ak.flatten(nested), set(nested.fields) - {"vertex"})
+    eta = found["eta"].astype("f8")
+    derived = {"p": found["pt"] * np.cosh(eta), "theta": 2 * np.arctan(np.exp(-eta))}
+    return found | derived | {"event": owners(lengths(nested))}
+
+
+def particle_rows(tracks: Awkward, particles: Table) -> Array:
+    """For each of all events' tracks in turn, the row of its particle; for pile-up, of any other."""
+    first = offsets(np.bincount(particles["event"], minlength=len(tracks)))
+    return np.asarray(first[owners(lengths(tracks))] + flat(tracks.particle))
+
+
+def true_species(tracks: Awkward, particles: Table) -> tuple[Array, Array]:
+    """For each track in turn: its place in SPECIES, and whether it is its particle's own track.
+
+    Fakes, pile-up, the products of interactions and rare long-lived hadrons all pass for pions.
+    """
+    pdg, origin = np.abs(particles["pdg"][particle_rows(tracks, particles)]), flat(tracks.origin)
+    own = (origin < Origin.PILEUP) & np.isin(pdg, list(SPECIES.values()))
+    pdg = np.where(own, pdg, np.where((pdg == 22) & (origin == Origin.MATERIAL), 11, 211))
+    return np.searchsorted(list(SPECIES.values()), pdg), own

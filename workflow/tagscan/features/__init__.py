@@ -1,0 +1,1 @@
+"""Measured events to the features of candidates, as expressions on awkward arrays."""

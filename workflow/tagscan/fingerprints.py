@@ -1,0 +1,120 @@
+"""What, besides its settings and inputs, decides a step's numbers: its code and libraries."""
+
+import ast
+import hashlib
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tagscan.fields import Settings
+
+PACKAGE = Path(__file__).resolve().parent
+# In a checkout the workflow surrounds the package; a wheel installs it alongside.
+WORKFLOW = (
+    PACKAGE.parents[1] if PACKAGE.parent.name == "workflow" else PACKAGE.parent / "tagscan_workflow"
+)
+_NUMERICAL = {"awkward", "fastjet", "matplotlib", "numba", "numpy", "particle", "scipy", "vector"}
+_PLUMBING = {"tagscan", "tagscan.fingerprints", "tagscan.flow.job", "tagscan.flow.kernels"}
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def versions(*libraries: str) -> dict[str, str]:
+    """The version of each of these libraries that is installed."""
+    found = {}
+    for library in libraries:
+        with suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
+
+
+@cache
+def fingerprint(script: str, modules: frozenset[str]) -> str:
+    """A hash of a rule's script, these modules, all that they import, and numerical libraries."""
+    path = WORKFLOW / "scripts" / f"{script}.py"
+    files = {path, *source_files({*modules, *_read(path)[1]})}
+    libraries = _NUMERICAL & {name.partition(".")[0] for file in files for name in _read(file)[1]}
+    pages = [file.with_suffix(".html") for file in sorted(files)]  # a module's template
+    texts = [page.read_text(encoding="utf-8") for page in pages if page.exists()]
+    return digest(code_digest(files), texts, versions(*sorted(libraries)))
+
+
+def modules_of(settings: Any) -> Iterator[str]:
+    """The modules that define these settings and all within them. Registries load them by name."""
+    if isinstance(settings, Settings):
+        yield type(settings).__module__
+    if isinstance(settings, Settings | dict):
+        for value in dict(settings).values():
+            yield from modules_of(value)
+
+
+def code_digest(files: Iterable[Path]) -> str:
+    """A hash of these files' code, whatever their layout, comments and docstrings."""
+    return digest(sorted(_read(file)[0] for file in files))
+
+
+def source_files(modules: Iterable[str]) -> set[Path]:
+    """The files of these modules, and of all that they import from tagscan or the user's code."""
+    waiting, seen, files = set(modules), set(_PLUMBING), set()
+    homes = {top: _home(top) for top in {name.partition(".")[0] for name in waiting} | {"tagscan"}}
+    # Beside a user's own module lie more of their own; beside an installed one, libraries.
+    own = [home for home in homes.values() if home and "-packages" not in home.name]
+    while waiting := waiting - seen:
+        seen.add(name := waiting.pop())
+        waiting.add(name.rpartition(".")[0] or name)
+        for home in filter(None, (homes.get(name.partition(".")[0]), *own)):
+            stem = home.joinpath(*name.split("."))
+            for file in filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")):
+                files.add(file)
+                package = name if file.stem == "__init__" else name.rpartition(".")[0]
+                waiting |= {_absolute(imported, package) for imported in _read(file)[1]}
+    return files
+
+
+def _home(top: str) -> Path | None:
+    """The folder that holds a top-level module, if that is loaded."""
+    module = sys.modules.get(top)
+    place = next(iter(getattr(module, "__path__", ())), getattr(module, "__file__", None))
+    return Path(place).resolve().parent if place else None
+
+
+def _absolute(name: str, package: str) -> str:
+    level = len(name) - len(name.lstrip("."))
+    return f"{package.rsplit('.', level - 1)[0]}.{name[level:]}".strip(".") if level else name
+
+
+def _read(file: Path) -> tuple[str, set[str]]:
+    return _parsed(file.read_bytes())
+
+
+@cache
+def _parsed(text: bytes) -> tuple[str, set[str]]:
+    """A hash of the code, and the names that it imports anywhere."""
+    tree, names = ast.parse(text), set()
+    waiting: list[Any] = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            start = "." * node.level + (f"{node.module}." if node.module else "")
+            names |= {start + alias.name for alias in node.names if alias.name != "*"}
+            names |= {start.removesuffix(".")} if node.module else set()
+        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+            if block := getattr(node, field, None):
+                block[:] = [statement for statement in block if not _is_text(statement)]
+                waiting += block
+    return digest(ast.unparse(tree)), names
+
+
+def _is_text(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

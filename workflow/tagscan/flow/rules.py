@@ -1,0 +1,228 @@
+"""The functions that the rules are written with: inputs, keys, resources and the run's hooks."""
+
+import inspect
+import json
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+
+from tagscan.errors import UserError
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.fingerprints import digest, fingerprint, modules_of
+from tagscan.flow import leftovers, previous, prune, records, samples
+from tagscan.flow.cluster import choose_status_command
+from tagscan.flow.plan import Names, Plan, Task
+from tagscan.flow.request import LIBRARY, read_request
+
+Wildcards = Any
+_parameters = cache(lambda function: inspect.signature(function).parameters)
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """Snakemake would bury a message under a traceback; it lets an exit through."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        raise SystemExit(f"tagscan: {error}") from None
+
+
+class Flow:
+    """The studies that a run touches, and the key of each of their files."""
+
+    def __init__(self, workflow: Any, checkpoints: Any) -> None:
+        self.workflow, self._checkpoints = workflow, checkpoints
+        settings = workflow.config_settings
+        # The `configfile:` of a Snakefile that includes ours is not among these.
+        with _plainly():
+            self._request = read_request([*map(Path, settings.configfiles or ())], settings.config)
+        if (deployment := workflow.deployment_settings) and not shutil.which("conda"):
+            # No job needs conda, but under --use-conda Snakemake would ask it for its folder.
+            deployment.conda_base_path = deployment.conda_base_path or Path(sys.prefix)
+        self._plans: dict[str, Plan] = {}
+        self._steps: dict[str, Step] = {}
+        self.key_of = cache(self._key_of)
+
+    def step(self, rule: str) -> "Step":
+        """The functions for the rule of this name."""
+        return self._steps.setdefault(rule, Step(self, rule))
+
+    def studies(self) -> list[str]:
+        """The studies that can be targets by name. The rest run through `--config study=NAME`."""
+        return [name for name in LIBRARY.study_names() if not self.workflow.is_rule(name)]
+
+    def report_of(self, path: str, study: str | None = None) -> Callable[[Wildcards], str]:
+        """An input function. A study is read only then, so that a broken one blocks no other."""
+
+        def report(wildcards: Wildcards) -> str:
+            with _plainly():
+                name = study or wildcards.get("study") or self._request.study
+                return path.format(study=self.plan(name).name)
+
+        return report
+
+    def made_events(self, wildcards: Mapping[str, str]) -> list[str]:
+        """The event files of a study that a user's own rules make."""
+        rules = [rule for rule in self.workflow.rules if rule.name != "unknown_study"]
+        names = LIBRARY.event_patterns(wildcards["study"], self._request.overrides)
+        return [name for name in names if any(rule.is_producer(name) for rule in rules)]
+
+    @staticmethod
+    def environment(wildcards: Wildcards) -> None:
+        """Ask conda for no other environment: keys hold the versions of the libraries here."""
+
+    def plan(self, name: str) -> Plan:
+        """A study's plan. It needs the study's event files, so any rule that makes them runs first."""
+        if name not in self._plans:
+            if self.made_events({"study": name}):
+                self._checkpoints.event_files.get(study=name)
+            self._plans[name] = Plan(name, LIBRARY.load(name, self._request.overrides))
+        return self._plans[name]
+
+    def stock(self, key: str) -> samples.Stock:
+        """What a folder of results/_samples stands for. Its path names no study."""
+        known = (plan.stocks.get(key) for plan in self._plans.values())
+        if found := next(filter(None, known), None) or samples.noted(key):
+            return found
+        raise UserError(f"results/_samples/{key}: no study that was run here has these settings")
+
+    def _key_of(self, path: str) -> str:
+        for step in self._steps.values():
+            if (rule := self.workflow.get_rule(step.rule)).is_producer(path):
+                return step.key(rule.get_wildcards(path))
+        raise UserError(f"{path}: no rule makes it")
+
+    def start(self) -> None:
+        """Keep the last results, and then remove those that this run outdates and leaves be."""
+        if not self.workflow.local_exec:
+            choose_status_command(self.workflow.executor_settings)
+        dag = self.workflow.dag
+        prune.mark_used({key for job in dag.jobs if (key := job.wildcards.get("sample"))})
+        keys: dict[str, dict[Path, str]] = defaultdict(dict)
+        with _plainly():
+            for job in dag.needrun_jobs():
+                if job.rule.name == "event_files":  # What new events change is not yet known.
+                    previous.keep_previous(Path("results", job.wildcards.study), None)
+                elif job.rule.name in self._steps and job.wildcards.get("study") in self._plans:
+                    keys[job.wildcards.study] |= {Path(f): self.key_of(str(f)) for f in job.output}
+            for study, written in keys.items():
+                outdated = leftovers.outdated_by(Path("results", study), written)
+                previous.keep_previous(Path("results", study), [*written, *outdated])
+                leftovers.remove(outdated)
+
+    def finish(self) -> None:
+        """Tidy each study that now has its report, and show its main table."""
+        for job in (job for job in self.workflow.dag.jobs if job.rule.name == "write_report"):
+            folder = Path("results", job.wildcards.study)
+            leftovers.remove(leftovers.left_over(folder, self.key_of))
+            previous.mark_finished(folder)
+            print(f"\n{(folder / 'tables/nominal.md').read_text(encoding='utf-8')}")
+            print(f"Results: {folder.resolve()}\nReport:  {(folder / 'report.html').resolve()}")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One rule's input, params and resource functions."""
+
+    flow: Flow
+    rule: str
+    _inputs: list[Callable[[Wildcards], list[str]]] = field(default_factory=list)
+    _tasks: dict[tuple[str, ...], Task] = field(default_factory=dict)
+
+    def reads(self, path: str, names: Callable[..., Names] | None = None) -> Any:
+        """An input: the path, filled by the job's wildcards and each of these names of its plan.
+
+        The files count in the job's key, and their dates do not.
+        """
+
+        def files(wildcards: Wildcards) -> list[str]:
+            given = dict(wildcards.items())
+            with _plainly():
+                plan = self.flow.plan(given["study"])
+                found = (
+                    names(plan, **{k: given[k] for k in _parameters(names) if k in given})
+                    if names
+                    else [{}]
+                )
+            return [path.format(**given | own) for own in found]
+
+        self._inputs.append(files)
+        return lambda wildcards: ancient(files(wildcards))
+
+    def key(self, wildcards: Wildcards) -> str:
+        """A hash that changes whenever the job's outputs would."""
+        if sample := wildcards.get("sample"):
+            return digest(sample, wildcards.get("shard") or wildcards.get("part"))
+        task = self._task(wildcards)
+        code = fingerprint(self.rule, frozenset(modules_of(task.params)))
+        params = task.params.model_dump(mode="json")
+        return digest(self.rule, code, params, self._upstream(wildcards), task.outside)
+
+    def _upstream(self, wildcards: Wildcards) -> list[list[str]]:
+        return [list(map(self.flow.key_of, files(wildcards))) for files in self._inputs]
+
+    def _task(self, wildcards: Wildcards) -> Task:
+        given = dict(wildcards.items())
+        if (identity := tuple(given[name] for name in sorted(given))) not in self._tasks:
+            with _plainly():
+                if sample := given.pop("sample", None):
+                    params = self.flow.stock(sample).params(*given.values())
+                    task = Task(params, params.source.cost(params.shard))
+                else:
+                    task = getattr(self.flow.plan(given.pop("study")), self.rule)(**given)
+            self._tasks[identity] = task
+        return self._tasks[identity]
+
+    def trigger(self, wildcards: Wildcards) -> str:
+        """An input that is newer than the job's outputs exactly if they are stale or damaged."""
+        patterns, given = self.flow.workflow.get_rule(self.rule).output, dict(wildcards.items())
+        outputs = [str(pattern.apply_wildcards(given)) for pattern in patterns]
+        with _plainly():
+            extras, key = self._task(wildcards).extras, self.flow.key_of(outputs[0])
+            return str(records.trigger([*map(Path, outputs)], key, extras))
+
+    def task(self, wildcards: Wildcards) -> str:
+        """All that the job's script is told, as JSON."""
+        task, upstream = (
+            self._task(wildcards),
+            sorted({k for own in self._upstream(wildcards) for k in own}),
+        )
+        told = {"params": task.params.model_dump(mode="json"), "extras": task.extras}
+        return json.dumps(told | {"key": self.key(wildcards), "upstream": upstream})
+
+    def priority(self, wildcards: Wildcards) -> float:
+        """Nominal trainings are the longest jobs, so they and what they need go first.
+
+        The first reconstruction then also compiles the kernels while other cores still generate.
+        """
+        if self.rule == "train_tagger":
+            return 4 + self._task(wildcards).cost.seconds
+        part = wildcards.get("shard") or wildcards.get("part")
+        if part.startswith("test") or wildcards.get("point", NOMINAL) != NOMINAL:
+            return 0
+        return 3 if self.rule == "reconstruct_jets" else 1 + int(part.startswith("A"))
+
+    def threads(self, wildcards: Wildcards) -> int:
+        """The cores that the job uses."""
+        return self._task(wildcards).cost.threads
+
+    def gpu(self, wildcards: Wildcards) -> int:
+        """No GPU, unless the run was given some: a cluster without any would refuse the job."""
+        offered = "gpu" in self.flow.workflow.resource_settings.resources
+        return self._task(wildcards).cost.gpus if offered else 0
+
+    def mem_mb(self, wildcards: Wildcards, attempt: int) -> int:
+        """The memory to request."""
+        return self._task(wildcards).cost.mem_mb(attempt)
+
+    def runtime(self, wildcards: Wildcards, attempt: int) -> int:
+        """The minutes to request."""
+        return self._task(wildcards).cost.minutes(attempt)

@@ -1,1 +1,0 @@
-"""Events at electron-positron colliders."""

@@ -1,1 +1,0 @@
-"""Measured tracks to candidates: impact parameters and the secondary vertex."""

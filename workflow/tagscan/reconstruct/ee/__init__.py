@@ -1,1 +1,0 @@
-"""The channels at electron-positron colliders: hemispheres, muon candidates and B mesons."""

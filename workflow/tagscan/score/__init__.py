@@ -1,1 +1,0 @@
-"""Models and test candidates to per-jet scores."""

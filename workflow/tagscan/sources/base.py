@@ -1,0 +1,173 @@
+"""What every source has: settings, shards with their cost, and batches of events."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from tagscan.arrays import Array, Awkward
+from tagscan.cost import Cost
+from tagscan.data.productions import FileFacts
+from tagscan.data.samples import MIXED, Role, ShardId
+from tagscan.data.storage import Header
+from tagscan.fields import Number, Settings, Several
+from tagscan.generate.cards import named_files
+
+if TYPE_CHECKING:
+    from tagscan.generate.batch import Batch
+    from tagscan.generate.checks import Use
+
+PROTONS = (2212, 2212)
+Batches = Generator["Batch", None, Header | None]
+"""A shard's events. What the generator returns is added to the shard's header."""
+Checksums = Callable[[Iterable[Path]], list[str]]
+
+
+@dataclass(frozen=True)
+class Beams:
+    """What collides."""
+
+    ids: tuple[int, int]  # PDG numbers
+    energy: float  # GeV, in the centre of mass
+    rapidity: float = 0  # of the centre of mass
+
+    def __str__(self) -> str:
+        return f"{self.ids[0]} on {self.ids[1]} at {self.energy:g} GeV"
+
+    def like(self, other: "Beams") -> bool:
+        """Whether the particles are the same, and the energies within a beam's usual spread."""
+        return sorted(self.ids) == sorted(other.ids) and abs(self.energy / other.energy - 1) < 0.01
+
+
+class Jets(Settings):
+    """The anti-kt jets that a source finds among the generated particles."""
+
+    radius: Annotated[Number, Field(ge=0.1, le=1.5)] = 0.4
+    min_pt: Annotated[Number, Field(ge=5, le=1000)] = 15
+    max_eta: Annotated[Number, Field(ge=0.1, le=5)] = 2.5
+    match: Annotated[Number, Field(ge=0.01, le=1)] = 0.3
+
+
+class Keep(Settings):
+    """The particles stored beside jets: charged ones, and photons, which material may convert."""
+
+    min_pt: Annotated[Number, Field(ge=0.01, le=10)] = 0.4
+    max_eta: Annotated[Number, Field(gt=0, le=10)] = 3.2
+    photons: bool = True
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a source stores: its jets with the particles that it keeps, or else whole events."""
+
+    jets: Jets | None = None
+    keep: Keep | None = None  # None keeps every visible particle above `min_momentum`.
+    min_momentum: float = 0
+
+
+class Source(Settings):
+    """A new one needs `collisions`, `per_shard` and `batches`."""
+
+    version: ClassVar[int] = 1
+    """Raise this whenever a fixed seed gives other events: it names the samples on disk."""
+    libraries: ClassVar[tuple[str, ...]] = ("pythia8mc",)
+    """The distributions whose versions decide the events."""
+    flavours: ClassVar[tuple[str, ...]] = ()
+    """The classes that it can make apart, each in shards of its own."""
+    reserved: ClassVar[tuple[str, ...]] = ()
+    """The starts of the Pythia settings that it makes itself, in lower case."""
+
+    kind: str
+    pythia: Several[str] = ()
+    decay_long_lived: bool = True
+
+    @property
+    @abstractmethod
+    def collisions(self) -> Beams:
+        """Its beams."""
+
+    @abstractmethod
+    def per_shard(self, name: str) -> int:
+        """The candidates of this class that one shard can be counted on for."""
+
+    @abstractmethod
+    def batches(self, shard: ShardId, seed: int) -> Batches:
+        """Make the events of one shard."""
+
+    @property
+    def stored(self) -> Stored:
+        """What it stores of them."""
+        return Stored()
+
+    @property
+    def kilobytes_per_jet(self) -> float:
+        """The memory that a shard takes once it is read."""
+        return 12
+
+    def facts(self, header: Header) -> FileFacts | None:
+        """What a shard's header says of the event file that it holds, if it holds one."""
+        return None
+
+    def in_sample(self, events: Awkward, role: Role | None, seed: int) -> Array:
+        """For each of a shard's events, whether it belongs to a sample. None takes them all."""
+        return np.ones(len(events), bool)
+
+    def completed(self) -> Self:
+        """Itself once Pythia has checked its settings. Raises a KeyFault on a bad one."""
+        return self._checked("generated")
+
+    def for_classes(self, names: Collection[str]) -> Self:
+        """Itself, spared whatever work these classes do not need."""
+        return self
+
+    def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
+        """All that decides its events: never a size, nor a name."""
+        return seed, self._settings_dump(), *checksums(named_files(self.pythia))
+
+    def shard(self, role: str, flavour: str, index: int) -> ShardId:
+        """One of its shards."""
+        own = "." in self.kind and flavour != MIXED
+        digit = self.flavours.index(flavour) if own else None
+        return ShardId.model_validate(
+            {"role": role, "flavour": flavour, "index": index, "digit": digit}
+        )
+
+    def shards(self, role: Role, sizes: Mapping[str, int]) -> list[ShardId]:
+        """The shards for these sizes of each class. A larger size only adds to them."""
+        needed = {name: math.ceil(size / self.per_shard(name)) for name, size in sizes.items()}
+        if not set(sizes) <= set(self.flavours):
+            needed = {MIXED: max(needed.values())}
+        return [self.shard(role, name, i) for name, count in needed.items() for i in range(count)]
+
+    def quota(self, shard: ShardId) -> dict[str, int] | None:
+        """The jets of each flavour that a shard is filled with, if it is filled by a count."""
+        return None
+
+    def size(self, shard: ShardId) -> int:
+        """About how many jets a shard holds, or if it has none, how many events."""
+        return self.per_shard(shard.flavour)
+
+    def cost(self, shard: ShardId) -> Cost:
+        """The cost of making a shard."""
+        return Cost(5 + 4e-4 * self.size(shard), 300 + 0.004 * self.size(shard))
+
+    def _settings_dump(self, *also_left_out: str) -> dict[str, Any]:
+        """`decay_long_lived` has by now become Pythia settings."""
+        own = self.model_dump(exclude={"kind", "pythia", "decay_long_lived", *also_left_out})
+        return own | {"pythia": self.pythia}
+
+    def _checked(self, use: "Use", energy: float | None = None, card: tuple[str, ...] = ()) -> Self:
+        """With the settings that restore decays added."""
+        if not (card or self.pythia):
+            return self
+        from tagscan.generate.checks import check_lines, restoring_decays
+
+        check_lines("card", card, energy, use)
+        added = restoring_decays((*card, *self.pythia)) if self.decay_long_lived else ()
+        check_lines("pythia", (*self.pythia, *added), energy, use, self.reserved)
+        return self.model_copy(update={"pythia": (*self.pythia, *added)})

@@ -1,0 +1,43 @@
+"""Any process in proton collisions, from a Pythia card."""
+
+from collections.abc import Collection
+from itertools import count
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from tagscan.cost import Cost
+from tagscan.data.samples import ShardId
+from tagscan.fields import Several
+from tagscan.sources.base import Batches
+from tagscan.sources.protons import ProtonSource
+
+
+class Card(ProtonSource):
+    """Every jet in acceptance is a candidate."""
+
+    kind: str = "card"
+    card: Annotated[Several[str], Field(min_length=1)]
+
+    def completed(self) -> Self:
+        return self._checked("generated", self.energy, self.card)
+
+    def for_classes(self, names: Collection[str]) -> Self:
+        unused = {flavour: 0 for flavour, _ in self.jets_per_shard if flavour not in names}
+        return self.model_copy(
+            update={"jets_per_shard": self.jets_per_shard.model_copy(update=unused)}
+        )
+
+    def cost(self, shard: ShardId) -> Cost:
+        # The rarest flavour may come in one event of two.
+        return Cost(10 + 0.02 * max(self.quota(shard).values()), 500)
+
+    def batches(self, shard: ShardId, seed: int) -> Batches:
+        from tagscan.generate import pythia
+        from tagscan.generate.batch import BATCH_EVENTS, inclusive
+        from tagscan.generate.record import next_events
+
+        lines = [f"Beams:eCM = {self.energy}", *self.card, *self.pythia]
+        generator = pythia.start(lines, seed, "card", shard.name)
+        made = (inclusive(next_events(generator, BATCH_EVENTS), self.jets) for _ in count())
+        return self._filled(shard, made)

@@ -1,0 +1,41 @@
+"""WH production, with W -> l nu and H -> bb, cc or uu."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from tagscan.cost import Cost
+from tagscan.data.samples import ShardId
+from tagscan.data.truth import FLAVOURS
+from tagscan.fields import Integer, Number
+from tagscan.sources.base import Batches
+from tagscan.sources.protons import ProtonSource
+
+
+class Higgs(ProtonSource):
+    """In one piece, or with several decays for each production event."""
+
+    flavours = tuple(FLAVOURS)
+
+    kind: str = "higgs"
+    method: Literal["factorised", "plain"] = "factorised"
+    higgs_mass: Annotated[Number, Field(ge=50, le=200)] = 120
+    decays_per_event: Annotated[Integer, Field(ge=1, le=100)] = 25
+
+    @property
+    def kilobytes_per_jet(self) -> float:
+        return 12 if self.method == "plain" else 4
+
+    def completed(self) -> Self:
+        return self._checked(self.method, self.energy)
+
+    def cost(self, shard: ShardId) -> Cost:
+        if self.method == "plain":
+            return Cost(5 + 0.006 * self.size(shard), 700)
+        return Cost(5 + self.size(shard) * (2.5e-4 + 5e-3 / self.decays_per_event), 500)
+
+    def batches(self, shard: ShardId, seed: int) -> Batches:
+        from tagscan.generate import higgs
+
+        method = higgs.factorised if self.method == "factorised" else higgs.plain
+        return self._filled(shard, method(self, shard, seed))

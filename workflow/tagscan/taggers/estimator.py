@@ -1,0 +1,124 @@
+"""Any classifier with scikit-learn's interface, named by its import path."""
+
+import inspect
+import random
+import re
+import sys
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from tagscan import seeds
+from tagscan.arrays import Array, Awkward, Table, matrix
+from tagscan.errors import UserError, suggest
+from tagscan.fields import KeyFault
+from tagscan.fingerprints import code_digest, source_files
+from tagscan.registry import imported
+from tagscan.taggers.base import Tagger, TrainingSet
+
+_FLOOR = 1e-12  # Forests give probabilities of exactly 0.
+
+
+class Estimator(Tagger):
+    libraries = ("scikit-learn", "skops")
+
+    kind: str = "estimator"
+    path: str
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _has_a_module(self) -> Self:
+        if not re.fullmatch(r"\w+(\.\w+)+", self.path):
+            raise KeyFault("path", "expected the form sklearn.ensemble.RandomForestClassifier")
+        return self
+
+    def build(self) -> Any:
+        """The unfitted estimator. Modules in the working folder are found too."""
+        kind, name = imported(self.path, "path"), self.path.rpartition(".")[2]
+        try:
+            estimator = kind(**self.options)
+            if self.path.startswith("sklearn.") and self.options:
+                _check_options(estimator)
+        except Exception as error:
+            known = inspect.signature(kind).parameters
+            unknown = [suggest(key, known) for key in self.options if key not in known]
+            raise KeyFault("options", " ".join([f"{error}.", *unknown])) from error
+        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
+            raise KeyFault("path", f"{name} has neither predict_proba nor decision_function")
+        return estimator
+
+    def fingerprint(self) -> str:
+        """An installed package's version; or the text of the user's module and all it imports."""
+        self.build()
+        module = self.path.rpartition(".")[0]
+        package = sys.modules[module.partition(".")[0]]
+        origin = Path(next(iter(getattr(package, "__path__", [package.__file__]))))
+        version = getattr(package, "__version__", None)
+        if version and origin.parent.name in ("site-packages", "dist-packages"):
+            return str(version)
+        return code_digest(source_files([module]))
+
+    def fit(self, training_set: TrainingSet) -> Table:
+        import skops.io
+
+        estimator = self.build()
+        self._seed(estimator, training_set.seed)
+        if training_set.classes > 2 and hasattr(estimator, "predict_proba"):
+            target, weight = training_set.target, training_set.weight
+        else:
+            target, weight = (training_set.target == 0).astype(int), training_set.two_class_weight()
+        weights = {} if np.all(weight == 1) else {"sample_weight": weight}
+        accepted = inspect.signature(estimator.fit).parameters
+        if weights and "sample_weight" not in accepted:
+            # Drawing by weight teaches the same as the weights would.
+            rng = np.random.default_rng(training_set.seed)
+            rows = rng.choice(len(weight), len(weight), p=weight / weight.sum())
+            estimator.fit(matrix(training_set.candidates, self.features)[rows], target[rows])
+        else:
+            estimator.fit(matrix(training_set.candidates, self.features), target, **weights)
+        return {"skops": np.frombuffer(skops.io.dumps(estimator), np.uint8)}
+
+    def _seed(self, estimator: Any, seed: int) -> None:
+        """Seed the estimator, those inside it, and the global generators that any may draw on."""
+        if hasattr(estimator, "random_state") and "random_state" not in self.options:
+            estimator.random_state = seed
+        parameters = estimator.get_params() if hasattr(estimator, "set_params") else {}
+        for name, value in parameters.items():
+            if name.endswith("__random_state") and value is None:
+                estimator.set_params(**{name: seeds.integer(seed, name, bits=31)})
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+
+    def score(self, state: Table, candidates: Awkward) -> Array:
+        estimator, features = self._load(state), matrix(candidates, self.features)
+        if not hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.decision_function(features))
+        logits = np.log(np.maximum(estimator.predict_proba(features), _FLOOR))
+        return np.asarray(logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits)
+
+    def _load(self, state: Table) -> Any:
+        """Trust the types of the package that the study names, and scikit-learn's own."""
+        import skops.io
+
+        self.build()
+        data = state["skops"].tobytes()
+        packages = (self.path.partition(".")[0], "sklearn", "numpy", "scipy", "collections")
+        types = skops.io.get_untrusted_types(data=data)
+        allowed = ("builtins.bytearray", *(f"{package}." for package in packages))
+        if foreign := [name for name in types if not name.startswith(allowed)]:
+            raise UserError(f"{self.path} stores objects from other packages: {', '.join(foreign)}")
+        return skops.io.loads(data, trusted=types)
+
+    def seconds_per_million(self, classes: int) -> float:
+        return 3000.0
+
+
+def _check_options(estimator: Any) -> None:
+    """scikit-learn checks its options as a fit begins, before it finds that there are no data."""
+    try:
+        estimator.fit(np.empty((0, 1)), np.empty(0))
+    except ValueError as error:
+        if isinstance(error, TypeError):  # Only the error for an option is both.
+            raise

@@ -1,0 +1,168 @@
+"""The model: an embedding for each type of token, attention blocks, a masked mean and a head."""
+
+from itertools import pairwise
+from typing import Self, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tagscan.arrays import Array, Table
+from tagscan.data.storage import nest, unnest
+from tagscan.data.truth import Origin, Signature
+from tagscan.taggers.transformer import Transformer, devices
+from tagscan.taggers.transformer.tokens import Batch, Tokens
+
+_SCORED_AT_ONCE = 4096  # tokens, at a widest layer of 128: what stays in a CPU's cache
+_SCALING_SAMPLE = 200_000
+_ORIGINS, _VERTEX_SPACE = max(len(Origin), len(Signature)), 16
+
+
+class _BatchNorm(nn.BatchNorm1d):
+    """A batch may hold fewer than two tokens of some type; the running statistics then serve."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and len(input) < 2:
+            known = self.running_mean, self.running_var, self.weight, self.bias
+            return functional.batch_norm(input, *known, eps=self.eps)
+        return super().forward(input)
+
+
+def _perceptron(sizes: tuple[int, ...], settings: Transformer) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        layers += [_BatchNorm(inputs)] * settings.batch_norm
+        layers += [
+            nn.Linear(inputs, outputs),
+            nn.SELU() if settings.activation == "selu" else nn.SiLU(),
+        ]
+        layers += [nn.Dropout(settings.dropout)]
+    return nn.Sequential(*layers)
+
+
+class Embedding(nn.Module):
+    unit: Tensor
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, columns: int, settings: Transformer) -> None:
+        super().__init__()
+        for name in ("unit", "centre", "spread"):
+            self.register_buffer(name, torch.ones(columns))
+        self.layers = _perceptron((columns, settings.width, settings.width), settings)
+
+    def scaled(self, inputs: Tensor) -> Tensor:
+        """Linear around a column's typical size and logarithmic beyond; then standardised."""
+        return (torch.asinh(inputs / self.unit) - self.centre) / self.spread
+
+    def fit_scaling(self, inputs: Array) -> None:
+        if not len(sample := inputs[:: len(inputs) // _SCALING_SAMPLE + 1].astype("f8")):
+            return
+        sizes = np.abs(sample)
+        unit = np.maximum(np.median(sizes, axis=0), sizes.mean(axis=0) / 10)
+        unit = np.where(unit > 0, unit, 1)
+        compressed = np.arcsinh(sample / unit)
+        spread = compressed.std(axis=0)
+        self.unit[:], self.centre[:] = torch.tensor(unit), torch.tensor(compressed.mean(axis=0))
+        self.spread[:] = torch.tensor(np.where(spread > 1e-6, spread, 1))
+
+    def forward(self, scaled: Tensor) -> Tensor:
+        embedded: Tensor = self.layers(scaled)
+        return embedded
+
+
+def by_group(slots: Tensor, masks: list[Tensor]) -> list[Tensor]:
+    """From [slot, ...] to each group's [candidate, slot, ...]."""
+    parts = torch.split(slots, [m.numel() for m in masks]) if len(masks) > 1 else [slots]
+    return [part.unflatten(0, mask.shape) for part, mask in zip(parts, masks, strict=True)]  # type: ignore[no-untyped-call]
+
+
+class Block(nn.Module):
+    def __init__(self, settings: Transformer) -> None:
+        super().__init__()
+        width, inner = settings.width, settings.heads * settings.key_size
+        self.settings = settings
+        self.attention_in, self.attention_out = nn.Linear(width, 3 * inner), nn.Linear(inner, width)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, settings.feed_forward),
+            nn.ReLU(inplace=True),
+            nn.Linear(settings.feed_forward, width),
+            nn.Dropout(settings.dropout),
+        )
+        self.first_norm, self.second_norm = (nn.LayerNorm(width, eps=1e-6) for _ in range(2))
+
+    def attend(self, x: Tensor, masks: list[Tensor]) -> Tensor:
+        settings, mixed = self.settings, []
+        projected = self.attention_in(x).unflatten(1, (3, settings.heads, settings.key_size))
+        for group, mask in zip(by_group(projected, masks), masks, strict=True):
+            query, key, value = (part.transpose(1, 2) for part in group.unbind(2))
+            found = functional.scaled_dot_product_attention(
+                query, key, value, mask[:, None, None], settings.dropout * self.training
+            )
+            mixed.append(found.transpose(1, 2).flatten(2).flatten(0, 1))
+        attended: Tensor = self.attention_out(torch.cat(mixed))
+        return attended
+
+    def forward(self, x: Tensor, masks: list[Tensor]) -> Tensor:
+        if self.settings.norm == "post":
+            x = self.first_norm(x + self.attend(x, masks))
+            return cast(Tensor, self.second_norm(x + self.feed_forward(x)))
+        x = x + self.attend(self.first_norm(x), masks)
+        return cast(Tensor, x + self.feed_forward(self.second_norm(x)))
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Transformer, outputs: int, training: bool = False) -> None:
+        super().__init__()
+        width, kinds = settings.width, (settings.features, *settings.tokens.values())
+        self.embeddings = [Embedding(len(columns), settings) for columns in kinds]
+        self.embed = nn.ModuleList(self.embeddings)
+        self.blocks = nn.ModuleList(Block(settings) for _ in range(settings.blocks))
+        self.norm = nn.LayerNorm(width) if settings.norm == "pre" else nn.Identity()
+        self.head = _perceptron((width, *settings.head), settings)
+        self.output = nn.Linear((width, *settings.head)[-1], outputs)
+        self.origin = nn.Linear(width, _ORIGINS) if settings.origin_task else nn.Identity()
+        self.vertex = nn.Linear(width, _VERTEX_SPACE) if settings.vertex_task else nn.Identity()
+        self.widest = max(3 * settings.heads * settings.key_size, settings.feed_forward, 64)
+        self.device = devices.chosen(settings.device, training)
+        self.to(self.device)
+
+    def encode(self, slots: Tensor, masks: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """From embedded tokens in their slots, to the logits and to the tokens in context."""
+        for block in self.blocks:
+            slots = block(slots, masks)
+        slots = self.norm(slots)
+        means = [
+            (group * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+            for group, mask in zip(by_group(slots, masks), masks, strict=True)
+        ]
+        return self.output(self.head(torch.cat(means))), slots
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        embedded = torch.cat([e(x) for e, x in zip(self.embeddings, batch.tokens, strict=True)])
+        empty = embedded.new_zeros((sum(mask.numel() for mask in batch.masks), embedded.shape[1]))
+        return self.encode(empty.index_copy_(0, torch.cat(batch.slots), embedded), batch.masks)
+
+    @torch.inference_mode()
+    def logits(self, tokens: Tokens) -> Array:
+        self.eval()
+        order = np.argsort(tokens.lengths, kind="stable")
+        room = _SCORED_AT_ONCE * (256 if self.device.type == "cuda" else 1) * 128 // self.widest
+        starts = np.flatnonzero(np.diff(np.cumsum(tokens.lengths[order]) // room)) + 1
+        logits = np.empty((len(order), self.output.out_features), "f4")
+        for batch in map(tokens.batch, np.split(order, starts) if len(order) else ()):
+            logits[batch.rows] = self(batch)[0].cpu().numpy()
+        return logits
+
+    def arrays(self) -> Table:
+        return nest("weights", {n: t.cpu().numpy().copy() for n, t in self.state_dict().items()})
+
+    def load(self, state: Table) -> None:
+        self.load_state_dict({n: torch.tensor(a) for n, a in unnest("weights", state).items()})
+
+    @classmethod
+    def restored(cls, settings: Transformer, state: Table) -> Self:
+        network = cls(settings, len(state["weights/output.bias"]))
+        network.load(state)
+        return network.eval()
