@@ -28,6 +28,8 @@ ROWS = {
     "point": stages.point,
     "bdt": taggers.bdt,
     "ann": taggers.ann,
+    "forest": taggers.forest,
+    "adam": taggers.adam,
     "svm": taggers.svm,
     "transformer": taggers.transformer,
     "tflat": taggers.tflat,

@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.train.taggers.transformer.tokens import matrices
+from tagscan.arrays import Awkward
+from tagscan.data.lists import lengths
+from tagscan.taggers.transformer.tokens import matrices
 
 
-def epoch(settings: Any, jets: Candidates) -> tuple[float, int]:
+def epoch(settings: Any, jets: Awkward) -> tuple[float, int]:
     """Its seconds, and the length: that of the longest jet."""
     own, flat = (torch.from_numpy(np.arcsinh(matrix)) for matrix in matrices(settings, jets))
-    counts, width = torch.from_numpy(jets.counts("tokens")), settings.width
+    counts, width = torch.from_numpy(lengths(jets.tokens)), settings.width
     real = torch.arange(int(counts.max()) + 1) <= counts[:, None]
     tracks = torch.zeros(*real[:, 1:].shape, flat.shape[1])
     tracks[real[:, 1:]] = flat
@@ -34,7 +35,7 @@ def epoch(settings: Any, jets: Candidates) -> tuple[float, int]:
     optimiser = torch.optim.AdamW(
         nn.ModuleList([embed_own, embed_tracks, encoder, head]).parameters(), fused=True
     )
-    target = torch.from_numpy(jets.columns["label"] == 5).float()
+    target = torch.from_numpy(np.asarray(jets.label) == 5).float()
     for count in (1000, len(jets)):  # The first pass warms up.
         start = time.monotonic()
         for rows in torch.split(torch.randperm(count), settings.batch_size):

@@ -4,24 +4,24 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tagscan.flow.kernels import IN_PROJECT, load_kernels
+from tagscan.data.events import read_header
+from tagscan.flow.kernels import IN_PROJECT, kernel_cache
 from tagscan.flow.request import LIBRARY
 from tagscan.generate import higgs, pythia
-from tagscan.generate.settings import Flavour, ShardId, ShardOrder, Source
 from tagscan.generate.shards import generate_shard
-from tagscan.generate.truth import SHARD
-from tagscan.storage import read_trees
+from tagscan.pipeline import ReconstructParams
+from tagscan.sources.higgs import Higgs
 from timing import Bench, Used, against, alone
 
-FLAVOURS: tuple[Flavour, ...] = ("b", "light")
+FLAVOURS = ("b", "light")
 LOOP_EVENTS, DELPHES_EVENTS = 3000, 1500
 
 
-def _lines(flavour: Flavour) -> list[str]:
-    return higgs.production_lines(Source()) + higgs.decay_lines(flavour)
+def _lines(flavour: str) -> list[str]:
+    return higgs.production_lines(Higgs()) + higgs.decay_lines(flavour)
 
 
-def bare_loop(flavour: Flavour) -> tuple[float, None]:
+def bare_loop(flavour: str) -> tuple[float, None]:
     """Pythia alone: no set-up, no jets, nothing stored."""
     generator = pythia.start(_lines(flavour), 1, "loop")
     start = time.monotonic()
@@ -31,13 +31,12 @@ def bare_loop(flavour: Flavour) -> tuple[float, None]:
 
 
 def _events_in(path: Path) -> int:
-    with read_trees(path, SHARD) as file:
-        return int(file.header["events_generated"])
+    return int(read_header(path)["events_generated"])
 
 
-def _shard(flavour: Flavour, path: Path) -> tuple[float, int]:
-    start, shard = time.monotonic(), ShardId(role="test", flavour=flavour, index=0)
-    generate_shard(ShardOrder(seed=2, source=Source(), shard=shard), path)
+def _shard(flavour: str, path: Path) -> tuple[float, int]:
+    start, source = time.monotonic(), Higgs()
+    generate_shard(source, source.shard("test", flavour, 0), 2, path)
     return time.monotonic() - start, _events_in(path)
 
 
@@ -50,12 +49,13 @@ def generation(bench: Bench) -> Iterator[str]:
 
 
 def _reconstruct(folder: Path, shards: list[Path], path: Path) -> tuple[float, None]:
-    load_kernels(parent=folder / IN_PROJECT)
-    from tagscan.reconstruct.job import reconstruct_shards
-
-    order, start = LIBRARY.load("paper").recipe("test"), time.monotonic()
-    reconstruct_shards(order, shards, [], path)
-    return time.monotonic() - start, None
+    """The first shard alone goes first, so that imports and compiling are left out."""
+    params = ReconstructParams(pipeline=LIBRARY.load("paper").pipeline, role="test")
+    with kernel_cache("benchmarks", folder / IN_PROJECT):
+        params.run(shards[:1], [], path)
+        start = time.monotonic()
+        params.run(shards, [], path)
+        return time.monotonic() - start, None
 
 
 def point(bench: Bench) -> Iterator[str]:

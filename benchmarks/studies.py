@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 
 from stages import FLAVOURS, LOOP_EVENTS, bare_loop
-from tagscan.flow import receipts
+from tagscan.data.events import EVENTS
+from tagscan.data.samples import ROLES
+from tagscan.data.storage import read_trees
+from tagscan.flow import records
 from tagscan.flow.request import LIBRARY
-from tagscan.generate.settings import ROLES
-from tagscan.generate.truth import SHARD
-from tagscan.storage import read_trees
 from tagscan.study.points import listed_points, settings_at
 from timing import Bench, Used, against, apart
 
@@ -31,7 +31,7 @@ def paper(bench: Bench) -> Iterator[str]:
     jets = sum(max(p.sizes[role][name] for p in points) for role in ROLES for name in study.labels)
     found = events = 0
     for path in bench.folder.glob("results/_samples/*/test_*.root"):
-        with read_trees(path, SHARD) as file:
+        with read_trees(path, EVENTS) as file:
             found, events = found + file.rows("jets"), events + file.header["events_generated"]
     loops = apart(bare_loop, *((FLAVOURS[core % 2],) for core in range(bench.cores)))
     rate = sum(LOOP_EVENTS / loop.seconds for loop in loops)
@@ -41,7 +41,7 @@ def paper(bench: Bench) -> Iterator[str]:
         f"The loop is scaled from {LOOP_EVENTS} events on each core: {rate / bench.cores:.0f} a "
         f"second, at {found / events:.2f} jets an event, for {jets} jets."
     )
-    yield f"Disk: {receipts.size_of(bench.folder / 'results') / 1e9:.2f} GB."
+    yield f"Disk: {records.size_of(bench.folder / 'results') / 1e9:.2f} GB."
 
 
 def reruns(bench: Bench) -> Iterator[str]:

@@ -4,59 +4,63 @@ Times leave out imports and reading. Rejections are of light jets, at 60% b effi
 """
 
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import awkward as ak
 import numpy as np
 
 from tagscan import roc
-from tagscan.arrays import Array
-from tagscan.flow.kernels import IN_PROJECT, load_kernels
+from tagscan.arrays import Array, Awkward, matrix
+from tagscan.channels.jets import PAPER as FEATURES
+from tagscan.data.candidates import join
+from tagscan.data.events import read_events
+from tagscan.data.lists import columns, records
+from tagscan.flow.kernels import IN_PROJECT, kernel_cache
 from tagscan.flow.request import LIBRARY
-from tagscan.reconstruct.candidates import Candidates, join
-from tagscan.reconstruct.settings import FEATURE_SETS
 from tagscan.results import Results
+from tagscan.taggers.base import TrainingSet, Validation, compress, fit_scaling, scaled
+from tagscan.taggers.bdt import load_booster
 from tagscan.train.merit import merit, overall
-from tagscan.train.taggers.base import Lesson, Validation, compress, fit_scaling, scaled
 from timing import Bench, Used, against, alone
 
-FEATURES = FEATURE_SETS["paper"]
 _IMPORTS = {"bdt": ["xgboost"], "svm": ["sklearn.svm", "sklearn.kernel_approximation"]}
 SVC_JETS, EXACT_JETS, TRANSFORMER_JETS = 100_000, 10_000, 20_000
 
 
-def _jets(study: Path, role: str) -> Candidates:
+def _jets(study: Path, role: str) -> Awkward:
     jets = Results(study).candidates(role)
-    return Candidates({name: ak.to_numpy(jets[name]) for name in (*FEATURES, "label", "weight")})
+    return records(columns(jets, (*FEATURES, "label", "weight")))
 
 
-def _lesson(jets: Candidates) -> Lesson:
-    return Lesson(jets, (jets.columns["label"] == 0).astype(int), np.ones(len(jets)), (1.0,), 1)
+def _training_set(jets: Awkward) -> TrainingSet:
+    return TrainingSet(jets, np.asarray(jets.label == 0).astype(int), np.ones(len(jets)), (1.0,), 1)
 
 
-def _rejection(jets: Candidates, scores: Array) -> str:
-    b, weight = jets.columns["label"] == 5, jets.columns["weight"]
+def _rejection(jets: Awkward, scores: Array) -> str:
+    b, weight = np.asarray(jets.label == 5), np.asarray(jets.weight)
     (passed,) = roc.background_efficiency(scores, weight, b, ~b, np.array([0.6]))
     return f"{1 / passed:.0f} ± {1 / passed / np.sqrt(passed * (~b).sum()):.0f}"
 
 
 def _ours(study: Path, name: str, step: int = 1, changes: Any = None) -> tuple[float, Any]:
     """The seconds of the fit; then those of scoring, the state and the scores."""
-    order = Results(study).model(name).order
+    params = Results(study).model(name).params
     taught, held_out, tested = (_jets(study, role) for role in ("A", "validation", "test"))
     validation = Validation(
-        held_out, lambda s: overall(merit(order, held_out.columns, s)), lambda: _lesson(held_out)
+        held_out,
+        lambda s: overall(merit(params, columns(held_out), s)),
+        lambda: _training_set(held_out),
     )
-    lesson = replace(_lesson(taught.rows(np.arange(0, len(taught), step))), validation=validation)
-    tagger = order.tagger.model_copy(update=changes)
+    training_set = replace(_training_set(taught[::step]), validation=validation)
+    tagger = params.tagger.model_copy(update=changes)
     for module in _IMPORTS.get(name, ()):
         import_module(module)
     start = time.monotonic()
-    state = tagger.fit(lesson)
+    state = tagger.fit(training_set)
     fitted = time.monotonic()
     scores = tagger.score(state, tested)
     return fitted - start, (time.monotonic() - fitted, state, scores)
@@ -70,12 +74,12 @@ def _against_tmva(bench: Bench, name: str) -> Iterator[str]:
         # TMVA's network gets the same compressed inputs as ours. Its trees need them too, since
         # they cut on an even grid.
         inputs = {
-            "taught": compress(taught.matrix(FEATURES)),
-            "tested": compress(tested.matrix(FEATURES)),
+            "taught": compress(matrix(taught, FEATURES)),
+            "tested": compress(matrix(tested, FEATURES)),
         }
         np.savez(
             bench.scratch / "jets.npz",
-            is_signal=taught.columns["label"] == 5,
+            is_signal=np.asarray(taught.label == 5),
             allow_pickle=False,
             **inputs,
         )
@@ -94,29 +98,85 @@ def bdt(bench: Bench) -> Iterator[str]:
 
 
 def ann(bench: Bench) -> Iterator[str]:
-    yield from _against_tmva(bench, "ann")
+    return _against_tmva(bench, "ann")
+
+
+def _forest(study: Path, by_xgboost: bool) -> tuple[float, Array]:
+    """The CPU seconds to score the test sample with the stored model, and the scores."""
+    model, tested = Results(study).model("bdt"), _jets(study, "test")
+    state, booster = model.fits["single"], load_booster(model.fits["single"])
+    for jets in (tested[:100], tested):  # The first pass compiles.
+        start = time.process_time()
+        if by_xgboost:
+            scores = booster.inplace_predict(matrix(jets, FEATURES), predict_type="margin")
+        else:
+            scores = model.params.tagger.score(state, jets)
+    return time.process_time() - start, scores
+
+
+def forest(bench: Bench) -> Iterator[str]:
+    """Our scorer of shallow trees against xgboost's own prediction, on one model."""
     study = bench.nominal()
-    tagger, taught, tested = (
-        Results(study).model("ann").order.tagger,
-        _jets(study, "A"),
-        _jets(study, "test"),
+    ours, theirs = (alone(_forest, study, by_xgboost) for by_xgboost in (False, True))
+    yield against(ours, "inplace_predict", theirs)
+    largest = np.abs(ours.found - theirs.found).max()
+    yield f"CPU time for {len(ours.found)} jets. The log-odds differ by at most {largest:.2g}."
+
+
+def _adam(study: Path, roles: str, shuffle: bool | None) -> tuple[float, str]:
+    """The CPU seconds of a fit, and its rejection: ours, or with `shuffle` scikit-learn's."""
+    from sklearn.neural_network import MLPClassifier
+
+    tagger: Any = Results(study).model("ann").params.tagger
+    taught, tested = join(_jets(study, role) for role in roles), _jets(study, "test")
+    taught = join([taught[np.random.default_rng(1).permutation(len(taught))]])
+    start = time.process_time()
+    if shuffle is None:
+        state = tagger.fit(_training_set(taught))
+        return time.process_time() - start, _rejection(tested, tagger.score(state, tested))
+    batch = int(np.clip(len(taught) // 64, 64, 4096))  # as in taggers/ann.py
+    network = MLPClassifier(
+        (tagger.hidden,),
+        "logistic",
+        alpha=tagger.weight_decay * batch,
+        batch_size=batch,
+        learning_rate_init=tagger.learning_rate,
+        max_iter=tagger.epochs,
+        n_iter_no_change=tagger.epochs,
+        shuffle=shuffle,
+        random_state=1,
     )
-    states = (tagger.fit(replace(_lesson(taught), seed=seed)) for seed in range(1, 6))
-    found = (_rejection(tested, tagger.score(state, tested)) for state in states)
-    yield f"Ours with the seeds 1 to 5: {', '.join(found)}"
+    scaling = fit_scaling(features := matrix(taught, FEATURES))
+    with warnings.catch_warnings(action="ignore"):  # that it ran for all its epochs
+        network.fit(scaled(scaling, features), np.asarray(taught.label == 5))
+    seconds = time.process_time() - start
+    scores = network.predict_proba(scaled(scaling, matrix(tested, FEATURES)).astype("f8"))[:, 1]
+    return seconds, _rejection(tested, scores)
+
+
+def adam(bench: Bench) -> Iterator[str]:
+    """Our trainer against scikit-learn's: the same network, batches, epochs and precision."""
+    study = bench.nominal()
+    for roles in ("A", "AC"):
+        ours = alone(_adam, study, roles, None)
+        for shuffle in (True, False):
+            theirs = alone(_adam, study, roles, shuffle)
+            times = against(ours, f"MLPClassifier(shuffle={shuffle})", theirs)
+            yield f"{' + '.join(roles)}: {times}; rejections {ours.found} and {theirs.found}"
+    yield "CPU time. Only ours lowers its rate at the end."
 
 
 def _svc(study: Path, options: dict[str, Any]) -> tuple[float, Array]:
     from sklearn.svm import SVC
 
     taught, tested = _jets(study, "A"), _jets(study, "test")
-    scaling, step = fit_scaling(taught.matrix(FEATURES)), len(tested) // SVC_JETS
+    scaling, step = fit_scaling(matrix(taught, FEATURES)), len(tested) // SVC_JETS
     start = time.monotonic()
     machine = SVC(**options).fit(
-        scaled(scaling, taught.matrix(FEATURES)), taught.columns["label"] == 5
+        scaled(scaling, matrix(taught, FEATURES)), np.asarray(taught.label == 5)
     )
     fitted = time.monotonic()
-    scores = machine.decision_function(scaled(scaling, tested.matrix(FEATURES)[::step]))
+    scores = machine.decision_function(scaled(scaling, matrix(tested, FEATURES)[::step]))
     return fitted - start + (time.monotonic() - fitted) * step, scores
 
 
@@ -126,7 +186,7 @@ def svm(bench: Bench) -> Iterator[str]:
     (scoring, state, scores), rows = fit.found, np.arange(0, len(tested), len(tested) // SVC_JETS)
     ours, part, (width, c, weight) = (
         Used(fit.seconds + scoring, fit.megabytes),
-        tested.rows(rows),
+        tested[rows],
         state["chosen"],
     )
     yield f"Search, fit and scoring of {len(tested)} jets; rejection {_rejection(tested, scores)}"
@@ -145,26 +205,24 @@ def svm(bench: Bench) -> Iterator[str]:
         yield f"{solver} on {EXACT_JETS} jets: {used}; rejection {rejection}"
 
 
-def _with_tokens(folder: Path) -> Candidates:
-    load_kernels(parent=folder / IN_PROJECT)
-    from tagscan.reconstruct.pipeline import candidates_of
-
-    order: Any = LIBRARY.load("paper_modern").recipe("A")
+def _with_tokens(folder: Path) -> Awkward:
+    pipeline = LIBRARY.load("paper_modern").pipeline
     shards = sorted(folder.glob("results/_samples/*/A_[bl]*_0.root"))
-    jets = join([part for _, part in candidates_of(order, shards, [])])
-    return jets.rows(np.arange(0, len(jets), len(jets) // TRANSFORMER_JETS))
+    with kernel_cache("benchmarks", folder / IN_PROJECT):
+        jets = join(pipeline.candidates(read_events(s), None, "A", ["tokens"]) for s in shards)
+    return join([jets[np.arange(0, len(jets), len(jets) // TRANSFORMER_JETS)]])
 
 
 def _epoch(folder: Path, changes: dict[str, Any], parts: int = 1) -> tuple[float, None]:
-    from tagscan.train.taggers.transformer import Transformer
-    from tagscan.train.taggers.transformer.fitting import Training
+    from tagscan.taggers.transformer import Transformer
+    from tagscan.taggers.transformer.fitting import Training
 
     inputs = (
         LIBRARY.load("paper_modern")
         .taggers["transformer"]
         .model_dump(include={"features", "tokens"})
     )
-    training = Training(Transformer(**inputs, **changes), _lesson(_with_tokens(folder)))
+    training = Training(Transformer(**inputs, **changes), _training_set(_with_tokens(folder)))
     training.run(0, 0, 20 * parts)
     start = time.monotonic()
     training.run(0, 0, parts)
