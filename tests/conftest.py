@@ -1,33 +1,46 @@
 import os
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
 from hypothesis import settings
 
 from support import KERNELS, Project
-from tagscan.flow.kernels import load_kernels
-from tagscan.generate.ee.settings import Annihilation, EventsOrder, Upsilon
-from tagscan.generate.ee.shards import generate_events, read_events
-from tagscan.generate.pool import generate_pool
-from tagscan.generate.settings import Envelope, Pool, PoolOrder, ShardId, ShardOrder, Source
+from tagscan.data.events import read_events
+from tagscan.data.samples import MIXED
+from tagscan.flow.kernels import kernel_cache
 from tagscan.generate.shards import generate_shard
-from tagscan.generate.truth import read_pool, read_shard
+from tagscan.sources import SOURCES
+from tagscan.sources.base import Keep
+from tagscan.sources.pileup import MinimumBias
 
-# Before numba is imported: the same compiled kernels serve the unit tests and every workflow run.
-load_kernels(parent=KERNELS)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """Before numba is imported, so that a later run of the tests finds the kernels compiled."""
+    stack = ExitStack()
+    stack.enter_context(kernel_cache("tests", KERNELS))
+    config.add_cleanup(stack.close)
+
+
+def generated(folder, source, flavour, seed=1, role="test", index=0):
+    path = folder / "events.root"
+    generate_shard(source, source.shard(role, flavour, index), seed, path)
+    return read_events(path)
+
+
 @pytest.fixture(scope="session")
 def make_shard(tmp_path_factory):
+    """The events of a shard of proton collisions: WH, unless a card or files are given."""
+
     def make(flavour="b", seed=1, role="test", index=0, **source):
-        path = tmp_path_factory.mktemp("shard") / "shard.root"
-        identity = ShardId(role=role, flavour=flavour, index=index)
-        source = Source(**{"jets_per_shard": 2000} | source)
-        generate_shard(ShardOrder(seed=seed, source=source, shard=identity), path)
-        return read_shard(path)
+        kind = next((kind for kind in ("card", "files") if kind in source), "higgs")
+        size = {} if kind == "files" else {"jets_per_shard": 2000}
+        source = SOURCES.validate({"kind": kind} | size | source)
+        return generated(tmp_path_factory.mktemp("shard"), source, flavour, seed, role, index)
 
     return make
 
@@ -44,25 +57,19 @@ def light_shard(make_shard):
 
 @pytest.fixture(scope="session")
 def pool(tmp_path_factory):
-    path = tmp_path_factory.mktemp("pool") / "pool.root"
-    order = PoolOrder(
-        seed=1, energy=14000, keep=Envelope(photons=False), pool=Pool(events=400), part="test"
-    )
-    generate_pool(order, path)
-    return read_pool(path)
+    source = MinimumBias(energy=14000, keep=Keep(photons=False), events=400)
+    return generated(tmp_path_factory.mktemp("pool"), source, MIXED)
 
 
 @pytest.fixture(scope="session")
 def make_events(tmp_path_factory):
+    """The events of a shard from electrons and positrons."""
+
     @cache
     def make(flavour, events, **settings):
-        path = tmp_path_factory.mktemp("events") / "shard.root"
-        source = (Upsilon if flavour.startswith("B0") else Annihilation)(
-            events_per_shard=events, **settings
-        )
-        identity = ShardId(role="test", flavour=flavour, index=0)
-        generate_events(EventsOrder(seed=1, source=source, shard=identity), path)
-        return read_events(path)
+        kind = "upsilon" if flavour.startswith("B0") else "annihilation"
+        source = SOURCES[kind](events_per_shard=events, **settings)
+        return generated(tmp_path_factory.mktemp("events"), source, flavour)
 
     return make
 

@@ -7,20 +7,22 @@ import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import awkward as ak
 import numpy as np
 import yaml
 
+from tagscan.channels.base import EXPORT
+from tagscan.data.events import PARTICLE_TYPES, events_of
+from tagscan.data.lists import flat, lengths
+from tagscan.fingerprints import digest
+from tagscan.flow import samples
 from tagscan.flow.plan import Plan
-from tagscan.generate.ee.settings import EventsOrder
-from tagscan.generate.ee.shards import generate_events
 from tagscan.generate.shards import generate_shard
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.reconstruct.settings import Pipeline, ReconstructOrder
-from tagscan.score.scores import write_scores
+from tagscan.pipeline import Pipeline
 from tagscan.study.documents import Layer, merge
 from tagscan.study.library import Library
-from tagscan.train.trainings import train
 
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests/studies/tiny.yaml"
@@ -88,52 +90,100 @@ class Project:
 
 
 class Builder:
-    """Runs a plan's tasks in this process, which spares Snakemake's and each job's start."""
+    """Runs a plan's nominal jobs in this process, which spares Snakemake's and each job's start."""
 
     def __init__(self, study, folder):
         self.plan, self.folder = Plan("built", study), folder
+        self._own = digest(study.model_dump(mode="json"))  # Studies share only their shards.
 
-    def _built(self, task, write):
-        path = self.folder / task.key
+    def _built(self, name, write):
+        path = self.folder / name
         if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
             write(path)
         return path
 
-    def shard(self, task):
-        write = generate_events if isinstance(task.order, EventsOrder) else generate_shard
-        return self._built(task, partial(write, task.order))
+    def shard(self, sample, name):
+        params = self.plan.stocks[sample].params(name)
+        write = partial(generate_shard, params.source, params.shard, params.seed)
+        return self._built(f"_samples/{sample}/{name}.root", write)
 
-    def candidates(self, task):
-        from tagscan.reconstruct.job import reconstruct_shards
+    def candidates(self, parts):
+        """The files of these parts, as `plan.test_parts` and `plan.training_parts` name them."""
 
-        def write(part, path):
-            reconstruct_shards(part.order, list(map(self.shard, part.needs["shards"])), [], path)
+        def write(point, part, path):
+            with patch.object(samples, "_NOTES", self.folder / "notes"):
+                names = self.plan.shards(point, part), self.plan.pool(point, part)
+            shards, pool = ([self.shard(*one.values()) for one in own] for own in names)
+            task = self.plan.reconstruct_jets(point, part)
+            task.params.model_copy(update={"extras": task.extras}).run(shards, pool, path)
 
-        return [self._built(part, partial(write, part)) for part in task.needs["candidates"]]
+        return [
+            self._built(f"{self._own}/{point}/candidates/{part}.root", partial(write, point, part))
+            for point, part in (names.values() for names in parts)
+        ]
 
     def model(self, tagger):
-        task = self.plan.train_tagger("nominal", tagger)
-        return self._built(task, lambda path: train(task.order, self.candidates(task)).save(path))
+        from tagscan.train.trainings import train
+
+        params = self.plan.train_tagger("nominal", tagger).params
+        paths = self.candidates(self.plan.training_parts("nominal", tagger))
+        return self._built(
+            f"{self._own}/{tagger}.npz", lambda path: train(params, paths).save(path)
+        )
 
     def scores(self, tagger):
-        task = self.plan.score_tagger("nominal", tagger)
-        inputs = self.candidates(task), [self.model(tagger)], []
-        return self._built(task, lambda path: write_scores(task.order, path, *inputs))
+        from tagscan.evaluate.scoring import write_scores
+
+        test = self.plan.score_tagger("nominal", tagger).params.test
+        inputs = self.candidates(self.plan.test_parts()), [self.model(tagger)], []
+        return self._built(
+            f"{self._own}/{tagger}.root", lambda path: write_scores(test, path, *inputs)
+        )
 
 
 def reconstructed(shard, pool=None, label="parton", detector=None, **reconstruction):
-    from tagscan.reconstruct.pipeline import reconstruct
-
+    """The jets of these events, with all the features and track columns of an export."""
+    channel = {"kind": "jets", "label": label, "flavours": ("b", "c", "light")}
     pipeline = Pipeline(
         seed=1,
-        source={"jets_per_shard": 2000},
+        source=shard.attrs["source"],
         detector=detector or {},
-        reconstruction=reconstruction,
-        further_features=True,
-        all_track_columns=True,
+        channel=channel | {"reconstruction": reconstruction},
     )
-    order = ReconstructOrder(pipeline=pipeline, label=label, flavours=("b", "c", "light"))
-    return reconstruct(order, shard, pool)
+    return pipeline.candidates(shard, pool, None, [EXPORT])
+
+
+def events_with(counts, jets=None, **values):
+    """Events with so many particles each. A value is for all particles, and is otherwise zero."""
+    counts, numbers = np.asarray(counts, "i4"), np.arange(len(counts), dtype="i4")
+    own = {
+        name: np.full(counts.sum(), values.get(name, 0), t) for name, t in PARTICLE_TYPES.items()
+    }
+    trees = {
+        "events": {"n_particles": counts, "production": 0 * numbers, "number": numbers},
+        "productions": {"n_particles": np.zeros(1, "i4"), "weight": np.ones(1)},
+        "own_particles": own,
+        "shared_particles": {name: column[:0] for name, column in own.items()},
+    }
+    if jets:
+        trees["jets"] = {name: np.full(len(counts), value, "f4") for name, value in jets.items()}
+        trees["jets"]["event"] = numbers
+    return events_of(trees, {"shard": {"role": "test", "flavour": "light", "index": 0}})
+
+
+def numbers_in(array, prefix=""):
+    """All numbers of each field, however deep, by a name such as `tracks.pt`."""
+    if not array.fields:
+        return {prefix[:-1]: np.asarray(ak.flatten(array, axis=None))}
+    parts = (numbers_in(array[name], f"{prefix}{name}.") for name in array.fields)
+    return {name: values for part in parts for name, values in part.items()}
+
+
+def differing(ours, theirs):
+    """The fields in which two awkward arrays are not exactly equal."""
+    ours, theirs = numbers_in(ours), numbers_in(theirs)
+    return {n for n in ours | theirs if not np.array_equal(ours.get(n), theirs.get(n))}
 
 
 def shipped(name, overrides=None):
@@ -152,14 +202,14 @@ def gaussian_jets(rng, count, means):
     }
     columns |= {"eta": rng.uniform(-2, 2, len(label)), "weight": np.ones(len(label))}
     columns = {name: column.astype("f4") for name, column in columns.items()}
-    return Candidates(columns | {"label": label, "n_tracks": np.zeros(len(label), int)})
+    return ak.zip(columns | {"label": label, "n_tracks": np.zeros(len(label), int)})
 
 
 def padded(candidates, features, tokens, slots):
     """The inputs of an exported transformer, with NaN as padding."""
-    inputs = {"features": candidates.matrix(features)}
+    inputs = {"features": np.stack([np.asarray(candidates[f], "f4") for f in features], axis=1)}
     for name, columns in tokens.items():
-        mask = inputs[f"{name}_mask"] = np.arange(slots) < candidates.counts(name)[:, None]
+        mask = inputs[f"{name}_mask"] = np.arange(slots) < lengths(candidates[name])[:, None]
         inputs[name] = np.full((*mask.shape, len(columns)), np.nan, "f4")
-        inputs[name][mask] = np.stack([candidates.lists[name][c] for c in columns], axis=1)
+        inputs[name][mask] = np.stack([flat(candidates[name][c]) for c in columns], axis=1)
     return inputs

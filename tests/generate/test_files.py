@@ -2,19 +2,21 @@ import gzip
 import re
 import tempfile
 
+import awkward as ak
 import numpy as np
 import pyhepmc
 import pytest
 from xopen import xopen
 
 from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc
+from support import numbers_in, reconstructed
+from tagscan.data.truth import Origin
 from tagscan.errors import UserError
 from tagscan.generate import pythia
 from tagscan.generate.batch import inclusive
 from tagscan.generate.decays import ONLY_DECAYS, decayed
-from tagscan.generate.origins import Origin
-from tagscan.generate.record import from_pythia
-from tagscan.generate.settings import Jets
+from tagscan.generate.record import next_events
+from tagscan.sources.base import Jets
 
 EVENTS = 120  # more than one batch
 
@@ -31,33 +33,31 @@ def clean(tmp_path_factory):
 
 
 def assert_same(ours, theirs):
-    for tree in ("jets", "productions", "shared_particles"):
-        for name, column in getattr(theirs, tree).items():
-            if name != "index":
-                np.testing.assert_allclose(
-                    getattr(ours, tree)[name], column, rtol=1e-4, atol=1e-5, err_msg=name
-                )
+    ours, theirs = (numbers_in(events[["jets", "weight", "shared"]]) for events in (ours, theirs))
+    for name in theirs.keys() - {"shared.index"}:
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-4, atol=1e-5, err_msg=name)
+
+
+def in_order(events, name):
+    """One field of all particles, sorted: files list the same particles in other orders."""
+    particles = events.shared.vertex if name in "xyz" else events.shared
+    return np.sort(np.asarray(ak.flatten(particles[name])))
 
 
 def test_a_hepmc_file_gives_what_the_generator_would(read, clean):
-    shard = read(clean, keep={"photons": False})
-    generator = pythia.start(Z_TO_QUARKS, 1, "file")
-    direct = inclusive(
-        from_pythia(pythia.next_events(generator, EVENTS), generator.particleData), Jets()
-    )
-    np.testing.assert_allclose(shard.jets["pt"], direct.jets["pt"], rtol=1e-5)
-    np.testing.assert_array_equal(shard.jets["hadron"], direct.jets["hadron"])
-    assert set(shard.jets["hadron"]) == {0, 4, 5}
-    np.testing.assert_array_equal(
-        shard.productions["weight"], np.where(shard.events["number"] % 2, -1, 2)
-    )
+    events = read(clean, keep={"photons": False})
+    jets = ak.flatten(events.jets)
+    direct = inclusive(next_events(pythia.start(Z_TO_QUARKS, 1, "file"), EVENTS), Jets())
+    np.testing.assert_allclose(jets.pt, direct.jets["pt"], rtol=1e-5)
+    assert jets.hadron.tolist() == direct.jets["hadron"].tolist()
+    assert set(jets.hadron.tolist()) == {0, 4, 5}
+    assert ak.all(events.weight == ak.where(events.number % 2, -1, 2))
     known = direct.shared
     kept = np.isin(known["event"], direct.jets["event"]) & (known["charge"] != 0)
     kept &= (known["pt"] > 0.4) & (np.abs(known["eta"]) < 3.2)
     for name in ("x", "z", "origin", "charge"):
-        np.testing.assert_allclose(
-            np.sort(shard.shared_particles[name]), np.sort(known[name][kept]), rtol=1e-5, atol=1e-6
-        )
+        expected = np.sort(known[name][kept])
+        np.testing.assert_allclose(in_order(events, name), expected, rtol=1e-5, atol=1e-6)
 
 
 def test_units_format_and_a_shifted_collision_change_nothing(read, clean, tmp_path):
@@ -66,10 +66,10 @@ def test_units_format_and_a_shifted_collision_change_nothing(read, clean, tmp_pa
         tmp_path / "two.hepmc", events, "hepmc2", (pyhepmc.Units.MEV, pyhepmc.Units.CM)
     )
     ours, theirs = read(other), read(clean)
-    np.testing.assert_allclose(ours.jets["pt"], theirs.jets["pt"], rtol=1e-5)
+    np.testing.assert_allclose(ak.flatten(ours.jets.pt), ak.flatten(theirs.jets.pt), rtol=1e-5)
     for name in ("pt", "x", "z", "origin"):
         np.testing.assert_allclose(
-            *(np.sort(s.shared_particles[name]) for s in (ours, theirs)), rtol=1e-5, atol=1e-6
+            in_order(ours, name), in_order(theirs, name), rtol=1e-5, atol=1e-6
         )
 
 
@@ -106,12 +106,25 @@ def test_the_nominal_weight_is_taken_by_name(read, tmp_path, form):
         weights = [dict(zip(names, (5.0, 2.0, 7.0), strict=True))]
         return write_hepmc(tmp_path / "events.hepmc", hepmc_events(10, weights=weights), form)
 
-    assert set(read(written("A_muR2", "Default", "Z")).productions["weight"]) == {2.0}
-    assert set(read(written("A", "Weight", "Z"), weight="Z").productions["weight"]) == {7.0}
+    assert set(read(written("A_muR2", "Default", "Z")).weight) == {2.0}
+    assert set(read(written("A", "Weight", "Z"), weight="Z").weight) == {7.0}
     with pytest.raises(UserError, match=r"none of its weights .* source.weight.*up, down, mid"):
         read(written("up", "down", "mid"))
     with pytest.raises(UserError, match=r"no weight 'mdi'. Did you mean 'mid'"):
         read(tmp_path / "events.hepmc", weight="mdi")
+
+
+@pytest.mark.parametrize("form", ["hepmc2", "hepmc3"])
+def test_a_files_named_weights_reach_its_candidates(read, tmp_path, form):
+    weights = [
+        {"muR=2": 3.0, "Default": 2.0, "up": 1.0},
+        {"muR=2": -4.0, "Default": -1.0, "up": 0.5},
+    ]
+    path = write_hepmc(tmp_path / "events.hepmc", hepmc_events(20, weights=weights), form)
+    jets = reconstructed(read(path), label="hadron")
+    assert set(jets.weight) == {2, -1}
+    for jet in jets:
+        assert jet.weights.tolist() | {"Default": jet.weight} == weights[jet.event % 2]
 
 
 def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tmp_path):
@@ -122,11 +135,10 @@ def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tm
     )
     kept, ours, theirs = read(left, decay_long_lived=False), read(left), read(whole)
 
-    def far(shard):
-        particles = shard.shared_particles
-        radius = np.hypot(particles["x"], particles["y"])
-        chosen = (radius > 50) & (particles["charge"] != 0)
-        return radius[chosen], particles["origin"][chosen]
+    def far(events):
+        particles = ak.flatten(events.shared)
+        chosen = particles[(particles.vertex.rho > 50) & (particles.charge != 0)]
+        return np.asarray(chosen.vertex.rho), np.asarray(chosen.origin)
 
     assert len(far(kept)[0]) == 0
     (radius, origin), (expected, expected_origin) = far(ours), far(theirs)
@@ -134,7 +146,7 @@ def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tm
     assert np.median(radius) == pytest.approx(np.median(expected), rel=0.2)
     for kind in (Origin.STRANGE, Origin.BOTTOM):  # The ancestry reaches through the new decays.
         assert np.mean(origin == kind) == pytest.approx(np.mean(expected_origin == kind), abs=0.08)
-    photons = [np.sum(shard.shared_particles["pdg"] == 22) for shard in (kept, ours, theirs)]
+    photons = [ak.sum(events.shared.pdg == 22) for events in (kept, ours, theirs)]
     assert 3 * photons[0] < photons[1] == pytest.approx(photons[2], rel=0.08)
 
 
@@ -169,7 +181,8 @@ def test_joined_listings_are_all_read(read, clean, tmp_path):
     path = tmp_path / "joined.hepmc"
     more = write_hepmc(tmp_path / "more.hepmc", hepmc_events(30, seed=2))
     path.write_bytes(clean.read_bytes() + more.read_bytes())
-    assert len(read(path).jets["pt"]) == len(read(clean).jets["pt"]) + len(read(more).jets["pt"])
+    both, first, second = (ak.count(read(file).jets.pt) for file in (path, clean, more))
+    assert both == first + second
 
 
 @pytest.mark.parametrize(
@@ -212,9 +225,9 @@ def test_lhe_events_are_showered_and_keep_their_weights(read, tmp_path, monkeypa
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "my scratch"))
     text = f'\ufeff<?xml version="1.0"?>\n{lhe_text([3.0, -1.5] * 10)}'
     path.write_bytes(gzip.compress(text.encode()))
-    shard = read(path)
-    assert shard.productions["weight"] == pytest.approx([3.0, -1.5] * 10)
-    assert 35 <= np.count_nonzero(shard.jets["hadron"] == 5) <= 46
+    events = read(path)
+    assert events.weight.tolist() == pytest.approx([3.0, -1.5] * 10)
+    assert 35 <= ak.sum(events.jets.hadron == 5) <= 46
 
 
 def test_a_truncated_lhe_file_is_refused(read, tmp_path):

@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 
 from event_files import hepmc_events, lhe_text, run_card, write_hepmc
 from support import Builder, shipped
+from tagscan.data.candidates import join, read_sample
+from tagscan.data.events import read_events, read_header
+from tagscan.data.productions import FileFacts, shares_of
 from tagscan.errors import UserError
-from tagscan.flow.samples import shard_tasks, shards_of
 from tagscan.generate import lhe, pythia
 from tagscan.generate.matching import shower_settings
-from tagscan.generate.productions import FileFacts, shares_of
-from tagscan.generate.truth import read_shard
-from tagscan.reconstruct.candidates import join, read_sample
-from tagscan.reconstruct.job import file_facts
 
 QUICK = ["PartonLevel:MPI = off"]
 
@@ -38,9 +36,17 @@ def study_of(tmp_path, monkeypatch):
 
 
 def shards_and_shares(study, folder):
-    tasks = shard_tasks(study, shards_of(study, "test"))
-    paths = list(map(Builder(study, folder).shard, tasks))
-    return list(map(read_shard, paths)), shares_of(list(file_facts(study.source, paths).values()))
+    builder = Builder(study, folder)
+    paths = [builder.shard(*names.values()) for names in builder.plan.shards("nominal")]
+    facts = [study.source.facts(read_header(path)) for path in paths]
+    return list(map(read_events, paths)), shares_of(facts)
+
+
+def sample_of(study, folder):
+    """The test sample, as the taggers read it."""
+    builder = Builder(study, folder)
+    paths = builder.candidates(builder.plan.test_parts())
+    return join(read_sample(paths, study.sample("test")))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +66,7 @@ def test_a_slice_has_the_share_of_its_cross_section(study_of, tmp_path, strategy
     ]
     shards, shares = shards_and_shares(study_of(texts), tmp_path)
     assert [share.production for share in shares] == [1, 1, 2]
-    sums = [s.factor * x.productions["weight"].sum() for s, x in zip(shares, shards, strict=True)]
+    sums = [s.factor * ak.sum(x.weight) for s, x in zip(shares, shards, strict=True)]
     expected = np.array([1000 / 3, 2000 / 3, 1]) / 1001
     assert np.divide(sums, sum(sums)) == pytest.approx(expected)
     assert [share.share for share in shares] == pytest.approx(expected)
@@ -106,7 +112,8 @@ def test_splitting_a_weighted_production_changes_no_events_weight(seed, parts):
 def test_hepmc_slices_reach_the_sample_with_their_weights(study_of, tmp_path):
     for seed, pb in ((1, (1e6, 1e3)), (2, (1.002e6, 1e3)), (3, (1e4, 10))):
         (tmp_path / f"run{seed}/deep").mkdir(parents=True)
-        write_hepmc(tmp_path / f"run{seed}/deep/z.hepmc", hepmc_events(150, seed, pb=pb))
+        events = hepmc_events(150, seed, [{"nominal": 1.0, "up": 1.5}], pb=pb)
+        write_hepmc(tmp_path / f"run{seed}/deep/z.hepmc", events)
 
     def weights(**source):
         study = study_of(
@@ -115,12 +122,12 @@ def test_hepmc_slices_reach_the_sample_with_their_weights(study_of, tmp_path):
             changes={"sizes": {"A": 10, "C": 10, "validation": 10, "test": 30}},
             **source,
         )
-        builder = Builder(study, tmp_path)
-        task = builder.plan.score_tagger("nominal", "fisher")
-        columns = join(list(read_sample(builder.candidates(task), task.order.test))).columns
-        assert (study.energy, study.source.beams) == (91.2, (11, -11))
-        first = np.unique(columns["group"] // 10**9, return_index=True)[1]
-        return columns["weight"][first] / columns["weight"][first[0]]
+        jets = sample_of(study, tmp_path)
+        assert (study.source.energy, study.source.beams) == (91.2, (11, -11))
+        first = np.unique(np.asarray(jets.group) // 10**9, return_index=True)[1]
+        # A named weight is scaled with the nominal one.
+        np.testing.assert_allclose(jets.weights["up"], 1.5 * jets.weight)
+        return np.asarray(jets.weight[first] / jets.weight[first[0]])
 
     assert weights() == pytest.approx([1, 1, 2e4 / 1.001e6])
     by_hand = {"run1/**/*.hepmc": "4", "run[23]/deep/z.hepmc": "2"}
@@ -177,7 +184,7 @@ def test_what_cannot_be_applied_is_refused_before_any_job(study_of, header, sour
 
 
 def test_beams_come_from_the_files_and_must_agree(study_of, tmp_path):
-    assert study_of([lhe_text([1.0], beam=6500)]).energy == 13000
+    assert study_of([lhe_text([1.0], beam=6500)]).source.energy == 13000
     with pytest.raises(UserError, match=r"at 13000 GeV, but 1.lhe has 2212 on 2212 at 14000"):
         study_of([lhe_text([1.0], beam=6500), lhe_text([2.0])])
     write_hepmc(tmp_path / "z.hepmc", hepmc_events(2))
@@ -205,10 +212,10 @@ def test_nlo_files_get_their_shower_and_the_user_has_the_last_word(tmp_path):
 def test_mlm_vetoes_as_in_plain_pythia_and_events_keep_their_places(study_of, tmp_path):
     count = 400
     text = lhe_text(np.arange(1.0, count + 1), header=MLM)
-    (shard,), _ = shards_and_shares(
+    (events,), _ = shards_and_shares(
         study_of([text], pythia=[*QUICK, "JetMatching:nJetMax = 1"]), tmp_path
     )
-    np.testing.assert_array_equal(shard.productions["weight"], shard.events["number"] + 1)
+    assert ak.all(events.weight == events.number + 1)
 
     plain = pythia.configured(
         [
@@ -222,7 +229,7 @@ def test_mlm_vetoes_as_in_plain_pythia_and_events_keep_their_places(study_of, tm
     assert plain.init()
     kept = int(ak.num(plain.nextBatch(count, "skip"), axis=0))
     assert 0.3 * count < kept < 0.85 * count
-    assert len(shard.events["number"]) == pytest.approx(kept, abs=3 * (count / 2) ** 0.5)
+    assert len(events) == pytest.approx(kept, abs=3 * (count / 2) ** 0.5)
 
 
 def test_places_survive_up_to_the_largest_file():

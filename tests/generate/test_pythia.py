@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 
 from support import shipped
+from tagscan.data.truth import Origin
 from tagscan.errors import UserError
 from tagscan.generate import higgs, pythia
-from tagscan.generate.origins import Origin
-from tagscan.generate.record import from_pythia, from_record
-from tagscan.generate.settings import Source
+from tagscan.generate.record import from_record, next_events
+from tagscan.sources.higgs import Higgs
 
-DECAYS = [*higgs._at_rest_lines(Source()), *higgs.decay_lines("b")]
+DECAYS = [*higgs._at_rest_lines(Higgs()), *higgs.decay_lines("b")]
 
 
 def test_batches_have_the_vertices_of_the_plain_loop():
     batched, looped = (pythia.start(DECAYS, 1, "test") for _ in range(2))
-    visible = from_pythia(pythia.next_events(batched, 20), batched.particleData).visible
+    visible = next_events(batched, 20).visible
     expected = []
     for _ in range(20):
         assert looped.next()
@@ -31,7 +31,7 @@ def test_batches_have_the_vertices_of_the_plain_loop():
 
 def test_origins_agree_with_pythias_own_ancestry():
     batched, looped = (pythia.start(DECAYS, 2, "test") for _ in range(2))
-    visible = from_pythia(pythia.next_events(batched, 30), batched.particleData).visible
+    visible = next_events(batched, 30).visible
     expected = []
     for _ in range(30):
         looped.next()
@@ -47,7 +47,7 @@ def test_origins_agree_with_pythias_own_ancestry():
 def test_streams_differ_even_if_pythias_own_seeds_collide():
     def first_momenta(purpose):
         generator = pythia.start([*DECAYS, "Random:seed = 5"], 1, purpose)
-        return ak.to_list(pythia.next_events(generator, 1).prt.p.px[0, 6:8])
+        return ak.to_list(pythia.next_batch(generator, 1).prt.p.px[0, 6:8])
 
     assert first_momenta("one") == first_momenta("one") != first_momenta("another")
 
@@ -101,7 +101,7 @@ def test_pythias_own_reason_for_a_failure_is_shown():
 
 def test_another_installations_tables_are_ignored(monkeypatch):
     monkeypatch.setenv("PYTHIA8DATA", "/elsewhere/xmldoc")
-    assert len(pythia.next_events(pythia.start(DECAYS, 1, "test"), 2)) == 2
+    assert len(pythia.next_batch(pythia.start(DECAYS, 1, "test"), 2)) == 2
     assert os.environ["PYTHIA8DATA"] == "/elsewhere/xmldoc"
 
 

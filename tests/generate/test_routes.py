@@ -1,5 +1,6 @@
 """The same events give the same physics from a card, from its HepMC file whole or in ten parts."""
 
+import awkward as ak
 import numpy as np
 import pytest
 
@@ -15,9 +16,9 @@ CARD = [
 
 def observables(shards):
     """For each light jet; what strange decays change most comes first."""
-    found = [reconstructed(shard, label="hadron").columns for shard in shards]
-    jets = {name: np.concatenate([c[name][c["label"] == 0] for c in found]) for name in found[0]}
-    return np.array([jets["cause"] == 1, jets["n_displaced"], jets["n_tracks"], jets["pt"]], float)
+    found = ak.concatenate([reconstructed(shard, label="hadron") for shard in shards])
+    jets = found[found.label == 0]
+    return np.array([jets.cause == 1, jets.n_displaced, jets.n_tracks, jets.pt], float)
 
 
 def test_a_card_and_its_hepmc_files_agree(make_shard, tmp_path):

@@ -1,41 +1,42 @@
 import itertools
 
+import awkward as ak
 import numpy as np
 import pytest
 
-from support import reconstructed
+from support import differing, reconstructed
+from tagscan.data.samples import ROLES, ShardId
 from tagscan.errors import UserError
-from tagscan.generate import higgs, jets
+from tagscan.generate import higgs, truth_jets
 from tagscan.generate.record import boost
-from tagscan.generate.settings import ROLES, VERSION, Jets, ShardId, ShardOrder, Source
+from tagscan.sources.base import Jets
+from tagscan.sources.higgs import Higgs
+from tagscan.sources.pileup import MinimumBias
 
 
 def test_a_fixed_seed_gives_the_events_of_this_version(b_shard, pool):
-    """If this fails, stored samples are stale: raise settings.VERSION, then renew these numbers."""
-    counts = [len(t["pt"]) for t in (b_shard.jets, b_shard.own_particles, b_shard.shared_particles)]
-    flight = np.abs(b_shard.own_particles["x"]).sum(dtype="f8")
-    found = (
-        VERSION,
-        *counts,
-        len(pool.particles["pt"]),
-        b_shard.jets["pt"].sum(dtype="f8"),
-        flight,
-    )
-    assert found == pytest.approx((1, 2558, 56157, 7124, 8040, 150708.21, 1301634.1), rel=1e-6)
+    """If this fails, stored samples are stale: raise the source's `version`, and renew these."""
+    productions = b_shard[np.unique(np.asarray(b_shard.production), return_index=True)[1]]
+    lists = b_shard.jets, b_shard.particles, productions.shared, pool.particles
+    sums = b_shard.jets.pt, abs(b_shard.particles.vertex.x)
+    assert (Higgs.version, MinimumBias.version) == (1, 1)
+    assert [ak.count(items.pt) for items in lists] == [2558, 56157, 7124, 8040]
+    found = [ak.sum(ak.values_astype(values, "f8")) for values in sums]
+    assert found == pytest.approx([150708.21, 1301634.1], rel=1e-6)
 
 
 def test_a_shard_holds_its_jets_under_both_labels(b_shard, light_shard):
-    assert np.count_nonzero(b_shard.jets["hadron"] == 5) >= 2000
-    assert np.count_nonzero(light_shard.jets["hadron"] == 0) >= 2000
-    assert 0.003 < np.mean(light_shard.jets["hadron"] > 0) < 0.03  # from gluon splitting
-    assert b_shard.jets["pt"].min() > 15
-    assert np.abs(b_shard.jets["eta"]).max() < 2.5
-    assert np.bincount(b_shard.events["production"]).max() <= 25
+    assert ak.sum(b_shard.jets.hadron == 5) >= 2000
+    assert ak.sum(light_shard.jets.hadron == 0) >= 2000
+    assert 0.003 < ak.mean(light_shard.jets.hadron > 0) < 0.03  # from gluon splitting
+    assert ak.min(b_shard.jets.pt) > 15
+    assert ak.max(abs(b_shard.jets.eta)) < 2.5
+    assert ak.max(np.bincount(b_shard.production)) <= 25
 
 
 def test_boosted_decays_keep_the_higgs_momentum_and_the_proper_lifetime():
-    order = ShardOrder(seed=3, source=Source(), shard=ShardId(role="A", flavour="b", index=0))
-    produced, decayed = next(higgs.factorised_events(order))
+    shard = ShardId(role="A", flavour="b", index=0)
+    produced, decayed = next(higgs.factorised_events(Higgs(), shard, 3))
     parents = {name: np.repeat(column, 25) for name, column in produced.higgs.items()}
     quarks = boost(decayed.quarks, parents)
     for name in ("px", "py", "pz", "e"):
@@ -56,21 +57,18 @@ def test_boosted_decays_keep_the_higgs_momentum_and_the_proper_lifetime():
 
 def test_the_plain_path_gives_jets_like_the_factorised(make_shard, b_shard):
     plain = make_shard("b", method="plain", jets_per_shard=400)
-    assert len(plain.events["production"]) == len(plain.productions["weight"])
-    ours, theirs = (reconstructed(shard).columns for shard in (b_shard, plain))
+    assert plain.production.tolist() == list(range(len(plain)))
+    ours, theirs = (reconstructed(shard) for shard in (b_shard, plain))
     for name in ("n_tracks", "sv_mass", "sv_fraction"):
-        error = theirs[name].std() / np.sqrt(len(theirs[name]))
-        assert abs(ours[name].mean() - theirs[name].mean()) < 4 * error
+        error = ak.std(theirs[name]) / np.sqrt(len(theirs))
+        assert abs(ak.mean(ours[name]) - ak.mean(theirs[name])) < 4 * error
 
 
 def test_pruned_and_unpruned_truth_give_the_same_features(make_shard, b_shard):
     unpruned = make_shard("b", keep={"min_pt": 0.01, "max_eta": 10, "photons": False})
-    assert len(unpruned.own_particles["pt"]) > np.count_nonzero(b_shard.own_particles["charge"])
-    ours, theirs = (
-        reconstructed(s, detector={"efficiency": 0.9}).columns for s in (b_shard, unpruned)
-    )
-    for name, column in ours.items():
-        np.testing.assert_array_equal(column, theirs[name], err_msg=name)
+    assert ak.count(unpruned.particles.pt) > ak.count_nonzero(b_shard.particles.charge)
+    ours, theirs = (reconstructed(s, detector={"efficiency": 0.9}) for s in (b_shard, unpruned))
+    assert not differing(ours, theirs)
 
 
 def test_no_two_shards_share_event_numbers():
@@ -81,9 +79,9 @@ def test_no_two_shards_share_event_numbers():
 
 
 def test_the_pool_has_elastic_events_and_the_total_cross_section(pool):
-    assert pool.cross_section == pytest.approx(101.5, rel=0.01)
-    assert 0.15 < pool.collisions["elastic"].mean() < 0.3
-    assert not pool.collisions["n_particles"][pool.collisions["elastic"]].any()
+    assert pool.attrs["cross_section"] == pytest.approx(101.5, rel=0.01)
+    assert 0.15 < ak.mean(pool.elastic) < 0.3
+    assert not ak.any(ak.num(pool.particles[pool.elastic]))
 
 
 def test_a_card_gives_all_flavours_and_no_lepton_jets(make_shard):
@@ -94,10 +92,27 @@ def test_a_card_gives_all_flavours_and_no_lepton_jets(make_shard):
         "PartonLevel:MPI = off",
     ]
     shard = make_shard("mixed", card=card, jets_per_shard={"b": 100, "light": 100})
-    events = len(shard.events["production"])
-    assert 1.5 < np.count_nonzero(shard.jets["hadron"] == 5) / events < 2.1
-    tracks = reconstructed(shard, label="hadron").columns
-    assert np.mean(tracks["n_tracks"] <= 1) < 0.03  # With its two leptons an event would give 0.3.
+    assert 1.5 < ak.sum(shard.jets.hadron == 5) / len(shard) < 2.1
+    jets = reconstructed(shard, label="hadron")
+    assert ak.mean(jets.n_tracks <= 1) < 0.03  # With its two leptons an event would give 0.3.
+
+
+def test_pythias_named_weights_reach_the_candidates(make_shard):
+    card = [
+        *("HardQCD:hardbbbar = on", "PhaseSpace:pTHatMin = 60", "PartonLevel:MPI = off"),
+        "UncertaintyBands:doVariations = on",
+        "UncertaintyBands:List = {soft fsr:muRfac=2.0, hard fsr:muRfac=0.5}",
+    ]
+    events = make_shard("mixed", card=card, jets_per_shard={"b": 300})
+    jets = reconstructed(events, label="hadron")
+    own = events[np.searchsorted(np.asarray(events.number), np.asarray(jets.event))]
+    assert {"soft", "hard"} <= set(jets.weights.fields)
+    assert not differing(jets.weights, own.weights)
+    for name in jets.weights.fields:  # A shower is unitary.
+        ratio = events.weights[name] / events.weight
+        assert ak.mean(ratio) == pytest.approx(1, abs=4 * ak.std(ratio) / len(ratio) ** 0.5)
+    # A larger coupling favours the events in which a smaller one is unlikely.
+    assert ak.corr(events.weights.soft, events.weights.hard) < -0.3
 
 
 def test_hadron_labels_prefer_b_and_need_a_hard_hadron_nearby():
@@ -109,7 +124,7 @@ def test_hadron_labels_prefer_b_and_need_a_hard_hadron_nearby():
         "eta": np.array([0, 0.2, 0, 0, 0.31, 0]),
         "phi": np.array([3.1, 3.1, 3.1, 3.1, 3.1, -3.1]),
     }
-    assert jets.hadron_label(axes, hadrons).tolist() == [5, 4, 0, 5]
+    assert truth_jets.hadron_label(axes, hadrons).tolist() == [5, 4, 0, 5]
 
 
 def test_prompt_leptons_are_no_jets_but_those_from_hadrons_are():
@@ -117,7 +132,7 @@ def test_prompt_leptons_are_no_jets_but_those_from_hadrons_are():
     visible = {"event": np.arange(5), **dict.fromkeys(("px", "e"), np.full(5, 20.0))}
     visible |= dict.fromkeys(("py", "pz"), np.zeros(5))
     visible |= {"pdg": np.array([13, -15, 211, 13, 211]), "origin": np.array([0, 0, 2, 4, 0])}
-    assert jets.without_prompt_leptons(axes, visible, 0.4)["event"].tolist() == [3, 4]
+    assert truth_jets.without_prompt_leptons(axes, visible, 0.4)["event"].tolist() == [3, 4]
 
 
 def test_a_second_process_is_noticed(make_shard):

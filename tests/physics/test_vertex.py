@@ -1,29 +1,50 @@
+import awkward as ak
 import numpy as np
 import pytest
 from scipy import stats
 
-from tagscan.detect.helix import CURVATURE_PER_TESLA, TRACK_SIZE, WIDTH, perigee
-from tagscan.reconstruct.impact import associate
-from tagscan.reconstruct.primary import fit_primary_vertices
-from tagscan.reconstruct.secondary import VERTEX_COLUMNS, Cuts, find_secondary_vertices
-from tagscan.reconstruct.vertex import crossing, fit_vertex
+from tagscan.data.lists import fields_of, records
+from tagscan.detector.measure import Simulation
+from tagscan.detector.response import TRACK
+from tagscan.detector.settings import Detector
+from tagscan.features.jets import JetTracks
+from tagscan.features.selections import TracksAndVertices
+from tagscan.physics.constants import CURVATURE_PER_TESLA
+from tagscan.physics.helix import PARAMETERS, perigee
+from tagscan.physics.impact import impact_parameters
+from tagscan.physics.primary import fit_primary_vertices
+from tagscan.physics.v0 import find_pairs
+from tagscan.physics.vertex import AXIS, VERTEX, crossing, fit_vertex
 
 BEND = CURVATURE_PER_TESLA * 2
 PAPER = np.array([0.010, 0.100, 1e-4, 1e-3, 1e-3])
 COARSE_ANGLES = np.array([0.010, 0.050, 1e-3, 2e-3, 1e-2])  # Here the lever arm dominates.
-PV_COVARIANCE = np.array([[0.05, 0, 0, 0.05, 0, 0.1]]) ** 2
+PRIMARY = np.array([(0, 0, 0, 0.05**2, 0, 0, 0.05**2, 0, 0.1**2)], VERTEX)
+KAON, LAMBDA, PHOTON = (
+    (0.4976, 0.13957, 0.13957),
+    (1.1157, 0.93827, 0.13957),
+    (0.02, 0.000511, 0.000511),
+)
 
 
 def tracks_from(vertex, momenta, charges, rng=None, widths=PAPER):
-    rows = np.zeros((len(momenta), TRACK_SIZE))
+    rows = np.zeros((len(momenta), len(PARAMETERS)))
     for row, (px, py, pz), charge in zip(rows, momenta, charges, strict=True):
         pt = np.hypot(px, py)
         d0, z0, phi = perigee(*map(float, vertex), np.arctan2(py, px), pz / pt, BEND * charge / pt)
-        row[:WIDTH] = d0, z0, phi, pz / pt, charge / pt
-    rows[:, WIDTH : 2 * WIDTH] = widths
+        row[:] = d0, z0, phi, pz / pt, charge / pt
     if rng:
-        rows[:, :WIDTH] += widths * rng.standard_normal((len(rows), WIDTH))
-    return rows
+        rows += widths * rng.standard_normal(rows.shape)
+    tracks = np.zeros(len(rows), TRACK)
+    for name, values, width in zip(PARAMETERS, rows.T, widths, strict=True):
+        tracks[name], tracks[f"{name}_error"] = values, width
+    tracks["pt"] = 1 / np.abs(tracks["q_over_pt"])
+    tracks["pz"] = tracks["pt"] * tracks["cot"]
+    return tracks
+
+
+def joined(*parts):
+    return np.concatenate(parts, dtype=TRACK)
 
 
 def spray(rng, count, phi, eta, spread=0.2):
@@ -50,7 +71,7 @@ def test_pulls_are_standard_and_the_chi_square_probability_flat(radius, charges,
         phi, eta = rng.uniform(-np.pi, np.pi), rng.uniform(-2, 2)
         truth = radius * np.array([np.cos(phi), np.sin(phi), np.sinh(eta)])
         tracks = tracks_from(truth, spray(rng, n, phi, eta), charges, rng, widths)
-        seed = crossing(tracks, 0, 1, BEND) if n == 2 else (0.0, 0.0, 0.0)
+        seed = crossing(tracks[0], tracks[1], BEND) if n == 2 else (0.0, 0.0, 0.0)
         vertex, covariance, converged = fit_vertex(tracks, np.arange(n), BEND, seed, chi2)
         if converged:
             pulls.append((vertex - truth) / np.sqrt(np.take(covariance, [0, 3, 5])))
@@ -73,20 +94,21 @@ def two_body(mass, first, second, momentum=8.0):
 
 
 def find(tracks, layers=()):
-    cuts = Cuts(10.0, 10.0, 0.022, 0.008, 0.040, 2.0, np.array(layers, float))
-    first, axis = np.array([0, len(tracks)]), np.zeros(1)
-    found, members, _ = find_secondary_vertices(
-        tracks,
-        first,
-        np.ones(len(tracks), bool),
-        np.zeros((1, 3)),
-        PV_COVARIANCE,
-        axis,
-        axis,
-        BEND,
-        cuts,
+    """The vertex of a jet along the x axis that has all these tracks, and which are in it."""
+    material = [{"radius": r, "radiation_lengths": 0, "interaction_lengths": 0} for r in layers]
+    detector = Detector(material=material)
+    event = {
+        "tracks": Simulation(detector, 1)._accepted(tracks, np.array([len(tracks)])),
+        "vertex": records(fields_of(PRIMARY)),
+        "jets": ak.Array([[{"pt": 50.0, "eta": 0.0, "phi": 0.0}]]),
+    }
+    cuts = TracksAndVertices(
+        tracks={"cone": 1.5, "max_d0": 1000, "max_z0_sin_theta": 1000},
+        vertex={"min_significance": 0},
     )
-    return dict(zip(VERTEX_COLUMNS, found[0], strict=True)), members.tolist()
+    (jet,) = JetTracks(records(event), detector, cuts).jets
+    assert len(jet.tracks) == len(tracks)
+    return jet, jet.tracks.in_vertex.tolist()
 
 
 D_MESON = tracks_from((5, 0, 0), two_body(1.865, 0.13957, 0.13957), (1, -1))
@@ -99,14 +121,48 @@ def test_a_vertex_has_its_mass_and_flight_distance():
     assert members == [True, True]
 
 
-@pytest.mark.parametrize(
-    "masses", [(0.4976, 0.13957, 0.13957), (1.1157, 0.93827, 0.13957), (0.02, 0.000511, 0.000511)]
-)
+@pytest.mark.parametrize("masses", [KAON, LAMBDA, PHOTON])
 @pytest.mark.parametrize("charge", [1, -1])
 def test_v0s_give_no_vertex_and_stay_out_of_one(masses, charge):
     v0 = tracks_from((40, 0, 0), two_body(*masses), (charge, -charge))
     assert find(v0)[0]["sv_mass"] == 0
-    assert find(np.vstack([v0, D_MESON]))[1] == [False, False, True, True]
+    assert find(joined(v0, D_MESON))[1] == [False, False, True, True]
+
+
+def pairs_in(*groups, displaced=True):
+    tracks, first = joined(*groups), np.cumsum([0, *map(len, groups)])
+    flags = np.full(len(tracks), displaced)
+    return find_pairs(tracks, first, flags, BEND, 10.0, (0.015, 0.008, 0.040))
+
+
+def kinds_of(pairs):
+    return pairs[["is_kaon", "is_lambda", "is_photon"]].tolist()
+
+
+@pytest.mark.parametrize("charge", [1, -1])
+def test_the_v0_finder_gives_each_its_kind_vertex_and_momentum(charge):
+    v0s = [tracks_from((40, 0, 0), two_body(*m), (charge, -charge)) for m in (KAON, LAMBDA, PHOTON)]
+    pairs = pairs_in(*v0s, D_MESON[:0], D_MESON)
+    assert pairs["group"].tolist() == [0, 1, 2, 4]
+    assert kinds_of(pairs) == [(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 0)]
+    # A conversion's tracks nearly touch, so either crossing of their circles will do for it.
+    found = pairs[~pairs["is_photon"]][["x", "y", "z", "px", "py"]].tolist()
+    np.testing.assert_allclose(found, [(x, 0, 0, 8, 0) for x in (40, 40, 5)], atol=1e-3)
+    assert pairs[["harder", "softer"]][1].tolist() == (2, 3)  # the proton and the pion
+
+
+def test_a_v0_is_neutral_displaced_and_within_its_window():
+    def pair(masses, charges=(1, -1)):
+        return tracks_from((40, 0, 0), two_body(*masses), charges)
+
+    assert kinds_of(pairs_in(pair(KAON, (1, 1)), pair(LAMBDA, (-1, -1)))) == [(0, 0, 0)] * 2
+    assert len(pairs_in(pair(KAON), displaced=False)) == 0
+    for (mass, *daughters), kind, window in (
+        (KAON, "is_kaon", 0.015),
+        (LAMBDA, "is_lambda", 0.008),
+    ):
+        shifted = [pair((mass + n * window, *daughters)) for n in (-1.05, -0.95, 0.95, 1.05)]
+        assert pairs_in(*shifted)[kind].tolist() == [False, True, True, False]
 
 
 def test_vertices_in_material_or_behind_the_collision_are_dropped():
@@ -122,7 +178,7 @@ def test_an_outlier_is_removed():
     outlier = tracks_from(
         (8, 0, 0) + 3 * momenta[0] / np.linalg.norm(momenta[0]), [[3, -1.5, 1]], [1]
     )
-    found, members = find(np.vstack([good, outlier]))
+    found, members = find(joined(good, outlier))
     assert members == [True] * 4 + [False]
     assert found["sv_distance"] == pytest.approx(8, abs=1e-3)
 
@@ -132,12 +188,11 @@ def test_the_sign_says_whether_a_track_crosses_the_axis_ahead(flight):
     rng, phi, eta = np.random.default_rng(3), 3.1, -1.0
     origin = flight * np.array([np.cos(phi), np.sin(phi), np.sinh(eta)])
     tracks = tracks_from(origin, 5 * spray(rng, 200, phi, eta, 0.1), rng.choice([-1, 1], 200))
-    _, _, impact = associate(
-        tracks, np.array([0, 200]), np.zeros((1, 3)), PV_COVARIANCE, np.zeros(1, int),
-        np.array([eta]), np.array([phi]), BEND, (1.0, 0.5, 3.5, 5.0),
-    )  # fmt: skip
+    axis, cuts = np.array([(0, eta, phi)], AXIS), (1.0, 0.5, 3.5, 5.0)
+    _, impact = impact_parameters(tracks, np.array([0, 200]), PRIMARY, axis, BEND, cuts)
     assert len(impact) == 200
-    assert np.mean(np.sign(impact[:, :2]) == np.sign(flight), axis=0).min() > 0.95
+    for name in ("d0", "z0"):
+        assert np.mean(np.sign(impact[name]) == np.sign(flight)) > 0.95
 
 
 def test_the_fitted_primary_vertex_is_the_hard_one_with_honest_errors():
@@ -149,10 +204,11 @@ def test_the_fitted_primary_vertex_is_the_hard_one_with_honest_errors():
             vertex + np.array([0, 0, 3]), spray(rng, 25, 0, 0, 1.2) / 3, [1] * 25, rng
         )
         decay = tracks_from(vertex + np.array([4, 0, 0]), spray(rng, 3, 0, 0, 0.3), [1, -1, 1], rng)
-        events.append(np.vstack([soft, hard, decay]))
-    vertices, covariances = fit_primary_vertices(
-        np.vstack(events), 48 * np.arange(1501), np.zeros((1500, 3)), (0.01, 40.0), BEND, 0.5
+        events += [soft, hard, decay]
+    beams = np.array([(0, 0, 0, 0.01**2, 0, 0, 0.01**2, 0, 40**2)] * 1500, VERTEX)
+    found = fit_primary_vertices(joined(*events), 48 * np.arange(1501), beams, BEND, 0.5)
+    pulls = np.transpose(
+        [(found[x] - own) / np.sqrt(found[x + x]) for x, own in zip("xyz", truth.T, strict=True)]
     )
-    pulls = (vertices - truth) / np.sqrt(covariances[:, [0, 3, 5]])
     assert np.abs(pulls.mean(axis=0)).max() < 0.1
     assert np.abs(pulls.std(axis=0) - 1).max() < 0.12
