@@ -23,9 +23,5 @@ rule default_study:
 include: "rules/studies.smk"
 
 
-onstart:
-    flow.start()
-
-
-onsuccess:
-    flow.finish()
+flow.hook("onstart", flow.start)
+flow.hook("onsuccess", flow.finish)

@@ -14,7 +14,7 @@ rule reconstruct_jets:
     log:
         "results/{study}/logs/{point}/reconstruct_{part}.log",
     wildcard_constraints:
-        part=r"(A|C|validation|test)_(\w+_)?\d+",
+        part=r"(A|C|validation|test)_(\w+_)?\d+(\.\w+)*",
     priority: reconstruct.priority
     conda:
         flow.environment

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from tagscan.flow.job import running
+from tagscan.flow.previous import mark_finished
 from tagscan.report.settings import ReportParams
 
 with running(snakemake, ReportParams) as job:
@@ -9,3 +12,4 @@ with running(snakemake, ReportParams) as job:
     findings = Findings.load(job.params, job.input["evaluations"])
     provenance = write_provenance(job.params, job.input, job.output["provenance"])
     write_page(findings, job.input["figures"][0], provenance, job.output["report"])
+mark_finished(Path(snakemake.output.report).parent)

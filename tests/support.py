@@ -116,7 +116,7 @@ class Builder:
                 names = self.plan.shards(point, part), self.plan.pool(point, part)
             shards, pool = ([self.shard(*one.values()) for one in own] for own in names)
             task = self.plan.reconstruct_jets(point, part)
-            task.params.model_copy(update={"extras": task.extras}).run(shards, pool, path)
+            task.params.run(shards, pool, path)
 
         return [
             self._built(f"{self._own}/{point}/candidates/{part}.root", partial(write, point, part))
@@ -136,7 +136,7 @@ class Builder:
         from tagscan.evaluate.scoring import write_scores
 
         test = self.plan.score_tagger("nominal", tagger).params.test
-        inputs = self.candidates(self.plan.test_parts()), [self.model(tagger)], []
+        inputs = self.candidates(self.plan.test_parts(tagger=tagger)), [self.model(tagger)], []
         return self._built(
             f"{self._own}/{tagger}.root", lambda path: write_scores(test, path, *inputs)
         )

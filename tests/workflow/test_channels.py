@@ -13,7 +13,6 @@ from sklearn.metrics import roc_curve
 
 from support import Project, padded
 from tagscan import dilution
-from tagscan.reconstruct.candidates import Candidates
 from tagscan.results import Results
 
 STUDIES = {
@@ -77,7 +76,7 @@ def test_purity_follows_from_the_scores_at_the_stated_mixture(project):
         results.folder / "tables/nominal.md"
     ).read_text("utf-8")
     ann, svm = (results.model(name) for name in ("ann", "svm"))
-    assert ann.order.tagger.features == svm.order.tagger.features
+    assert ann.params.tagger.features == svm.params.tagger.features
     assert (len(ann.ranking), ann.fits["pooled"]["hidden_weights"].shape) == (27, (14, 14))
     assert ann.fits["pooled"]["output_weights"].shape == (14, 1)
     assert not set(scores.group) & set(results.candidates("C").group.tolist())
@@ -110,8 +109,6 @@ def test_muons_have_replicas_and_a_frozen_scan(project):
     assert "Difference in points from ann" in (results.folder / "tables/nominal.md").read_text(
         "utf-8"
     )
-    output = project.tagscan("score", "results/muon", "any.lhe", "-o", "x.root", ok=False).stdout
-    assert "only jets are read from files" in output
 
 
 @pytest.mark.parametrize("tagger", ["bdt", "transformer"])
@@ -146,12 +143,9 @@ def test_exports_give_the_calibrated_scores(project, tagger):
     np.testing.assert_array_equal(stored[f"{tagger}_pooled"], results.scores(tagger).pooled)
     session = onnxruntime.InferenceSession(results.folder / f"exports/{tagger}.pooled.onnx")
     about = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
-    names = [*about["features"], "n_tracks", "n_photons"]
-    lists = {
-        name: {c: ak.to_numpy(ak.flatten(stored[f"{name[:-1]}_{c}"])) for c in columns}
-        for name, columns in about["tokens"].items()
-    }
-    mesons = Candidates({name: stored[name].to_numpy() for name in names}, lists)
+    mesons = stored[about["features"]]
+    for name, columns in about["tokens"].items():
+        mesons[name] = ak.zip({c: stored[f"{name[:-1]}_{c}"] for c in columns})
     output = "qrTFLAT" if tagger == "transformer" else "score"
     (found,) = session.run([output], padded(mesons, about["features"], about["tokens"], 20))
     np.testing.assert_allclose(found, stored[f"{tagger}_pooled"], atol=1e-4)

@@ -15,7 +15,7 @@ def test_help_and_version_load_nothing_heavy(empty):
     assert "prune" in empty.tagscan("--help").stdout
     for module, heavy in (
         ("cli", "numpy pydantic"),
-        ("flow.wiring", "pandas numba scipy uproot pythia8mc"),
+        ("flow.rules", "awkward pandas numba scipy uproot pythia8mc"),
     ):
         code = (
             f"import sys, tagscan.{module}; print(*sorted({{*{heavy.split()}}} & {{*sys.modules}}))"

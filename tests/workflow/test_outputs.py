@@ -12,11 +12,11 @@ from hepdata_validator.full_submission_validator import FullSubmissionValidator
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from support import ROOT
+from tagscan.data.samples import ROLES
 from tagscan.errors import UserError
 from tagscan.evaluate import point
 from tagscan.evaluate.records import PointEvaluation
 from tagscan.flow.plan import Plan
-from tagscan.generate.settings import ROLES
 from tagscan.results import Results
 from tagscan.study.library import Library
 
@@ -162,11 +162,11 @@ def test_provenance_has_settings_versions_and_resources(results):
 
 
 def test_declared_memory_covers_what_jobs_used(finished):
-    receipts = [
+    records = [
         json.loads(f.read_text()) for f in finished.folder.glob("results/**/.receipts/*.json")
     ]
-    assert len(receipts) > 40
-    assert [r["rule"] for r in receipts if r["megabytes"] > r["requested"]["mem_mb"]] == []
+    assert len(records) > 40
+    assert [r["rule"] for r in records if r["megabytes"] > r["requested"]["mem_mb"]] == []
 
 
 def test_the_systematics_table_has_a_row_for_each_source(finished, results):
@@ -184,14 +184,14 @@ def test_the_api_names_what_is_missing(results):
 
 def test_a_sample_too_large_to_hold_is_evaluated_alike(finished, monkeypatch):
     plan = Plan("tiny", Library([ROOT / "tests", ROOT / "config"]).load("tiny"))
-    order, folder = plan.evaluate_point("nominal").order, finished.results / "points/nominal"
+    order, folder = plan.evaluate_point("nominal").params, finished.results / "points/nominal"
     files = (
         [folder / "candidates/test_0.root"],
         [folder / f"scores/{t}.root" for t in order.taggers],
     )
     whole = PointEvaluation.load(folder / "evaluation.npz")
-    for stretch, tolerance in ((2000, 1e-5), (1000, 0.1)):  # The second thins the thresholds.
-        monkeypatch.setattr(point, "STRETCH", stretch)
+    for chunk, tolerance in ((2000, 1e-5), (1000, 0.1)):  # The second thins the thresholds.
+        monkeypatch.setattr(point, "CHUNK", chunk)
         streamed = point.evaluate_point(order, *files)
         assert streamed.facts == whole.facts
         for measure, estimate in whole.metrics.items():

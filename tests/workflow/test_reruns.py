@@ -1,4 +1,4 @@
-"""What Snakemake reruns. The `project` copies have lost .snakemake/, so receipts alone decide."""
+"""What Snakemake reruns. The `project` copies have lost .snakemake/, so records alone decide."""
 
 import os
 import shutil
@@ -90,16 +90,19 @@ def test_a_change_of_source_reruns_that_stage_and_later_ones(project, tmp_path):
         shutil.copy(ROOT / name, code)
     env = os.environ | {"PYTHONPATH": str(code / "workflow")}
 
-    def after_editing(name):
-        with (code / "workflow/tagscan" / name).open("a") as file:
-            file.write("# edited\n")
+    def after_editing(*names, line="EDITED = True"):
+        for name in names:
+            with (code / "workflow/tagscan" / name).open("a") as file:
+                file.write(f"{line}\n")
         return set(project.would_run("tiny", env=env))
 
-    assert after_editing("cli.py") == set()  # although every file is newer than the results
+    # Nothing reruns, although every file is newer than the results.
+    assert after_editing("physics/helix.py", "train/model.py", line="# a comment") == set()
+    assert after_editing("cli.py", "detector/muon_system.py") == set()
     assert after_editing("report/figures/scans.py") == {"draw_figures", "write_report"}
     found = after_editing("train/templates.py")
     assert found >= {"train_tagger", "score_tagger", "evaluate_point"}
-    assert after_editing("detect/helix.py") - found == {"reconstruct_jets"}
+    assert after_editing("physics/helix.py") - found == {"reconstruct_jets"}
 
 
 def test_the_last_finished_results_outlive_reruns_failed_or_not(project):

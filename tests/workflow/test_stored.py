@@ -5,16 +5,18 @@ Each archive holds a release's own results, and its `tagscan score` of events.lh
 
 import zipfile
 
+import awkward as ak
 import numpy as np
 import pytest
 import uproot
 
+from event_files import Z_TO_QUARKS, hepmc_events, write_hepmc
 from support import ROOT
+from tagscan.data.events import read_events
+from tagscan.errors import UserError
 from tagscan.evaluate.records import PointEvaluation
-from tagscan.generate.ee.shards import read_events
-from tagscan.generate.truth import read_pool, read_shard
 from tagscan.results import Results
-from tagscan.train.taggers import KINDS
+from tagscan.taggers import TAGGERS
 
 STUDIES = {
     "version_1/results/stored": ("bdt ann adaboost fisher sv_mass", 450),
@@ -51,17 +53,17 @@ def test_models_give_their_stored_scores(stored, study):
 
 def test_every_kind_of_tagger_is_stored(stored):
     models = Results(stored / "version_2/results/stored").nominal_models()
-    assert {model.order.tagger.kind for model in models} == set(KINDS)
+    assert {model.params.tagger.kind for model in models} == set(TAGGERS.paths)
     assert Results(stored / "version_1/results/stored").model("bdt").cut_trials[0]["merit"] == []
 
 
 def test_samples_and_evaluations_open(stored):
-    assert len(read_shard(stored / "version_1/shard.root").jets["pt"]) >= 150
+    assert ak.count(read_events(stored / "version_1/shard.root").jets.pt) >= 150
     folder = stored / "version_2"
-    assert len(read_shard(folder / "shard.root").jets["pt"]) >= 100
-    assert len(read_shard(folder / "file.root").events["number"]) == 90
-    assert len(read_pool(folder / "pool.root").collisions["elastic"]) == 100
-    assert len(read_events(folder / "events.root").counts) == 100
+    assert ak.count(read_events(folder / "shard.root").jets.pt) >= 100
+    assert len(read_events(folder / "file.root").number) == 90
+    assert len(read_events(folder / "pool.root").elastic) == 100
+    assert np.count_nonzero(ak.num(read_events(folder / "events.root").particles)) == 100
     estimates = PointEvaluation.load(folder / "results/muons/points/nominal/evaluation.npz").metrics
     listed = Results(folder / "results/muons").metrics("nominal")
     assert [e.value for e in estimates.values()] == pytest.approx(listed.value.tolist(), rel=1e-5)
@@ -78,3 +80,22 @@ def test_event_files_score_as_they_did(stored, version):
     assert len(found) > 20
     for name, column in expected.items():
         np.testing.assert_allclose(found[name], column, rtol=1e-3, atol=1e-4, err_msg=name)
+
+
+def test_event_files_feed_every_channel_that_they_can(stored, tmp_path):
+    path, folder = tmp_path / "z.hepmc", stored / "version_2/results"
+    write_hepmc(path, hepmc_events(150))
+    found = Results(folder / "hemispheres").score_files([path])
+    assert 100 < len(found) <= 300
+    assert found.groupby("label").n_displaced.mean().is_monotonic_increasing
+    assert found.filter(like="transformer_").std().min() > 0
+    with pytest.raises(UserError, match=r"z.hepmc: has the beams .* 91.* is for .* 189 GeV"):
+        Results(folder / "muons").score_files([path])
+    with pytest.raises(UserError, match="event files cannot feed it"):
+        Results(folder / "b_mesons").score_files([path])
+    lines = [line for line in Z_TO_QUARKS if "eCM" not in line] + ["Beams:eCM = 189"]
+    write_hepmc(path, hepmc_events(400, lines=lines))
+    found = Results(folder / "muons").score_files([path])
+    assert set(found.label) == {0, 13}
+    assert found.event.is_unique
+    assert found.groupby("label").match_position.median().is_monotonic_decreasing

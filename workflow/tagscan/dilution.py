@@ -30,6 +30,7 @@ def fit_calibration(scores: Array, is_signal: Array, weights: Array) -> Array:
 
 
 def calibrated(scores: Array, calibration: Array) -> Array:
+    """Each score as qr, in [-1, 1]."""
     return np.asarray(np.interp(scores, calibration[0], calibration[1]), "f4")
 
 

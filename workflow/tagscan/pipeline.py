@@ -71,10 +71,12 @@ class ReconstructParams(Settings):
     def run(self, shards: Sequence[Path], pool: Sequence[Path], path: Path) -> None:
         """Write the candidates of these shards."""
         from tagscan.data.candidates import write_candidates
-        from tagscan.data.events import read_events
+        from tagscan.data.events import read_events, read_header
 
         header, pileup = self.model_dump(mode="json"), read_events(pool[0]) if pool else None
-        header["files"] = {}
+        # Only the named weights that all shards have are kept.
+        named = [read_header(shard).get("weights", ()) for shard in shards]
+        header |= {"files": {}, "weights": [n for n in named[0] if all(n in own for own in named)]}
 
         def found() -> Iterator[tuple[str, Awkward]]:
             for events in map(read_events, shards):

@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from tagscan.data.candidates import join, read_sample
+from tagscan.data.lists import records
 from tagscan.data.samples import ROLES, Sample
 from tagscan.data.scores import SCORES
-from tagscan.data.storage import read_trees
+from tagscan.data.storage import Header, read_trees
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.train.model import Model
@@ -61,18 +62,22 @@ class Results:
         trained_here = self.metrics(point).query("trained_on == point")["tagger"].unique()
         stored = self.folder / "points" / point / "models"
         models = [self.model(t, point) for t in trained_here if (stored / f"{t}.npz").exists()]
+        # Taggers that need other columns have the same candidates in other files.
         if role == "test":
-            path = self._file(f"points/{point}/scores/{self.taggers(point)[0]}.root")
-            with read_trees(path, SCORES) as file:
-                sample, files = Sample(**file.header["test"]), file.header["candidates"]
-        elif taught := [model for model in models if role in model.params.samples]:
-            sample, files = taught[0].params.samples[role], taught[0].candidates
+            headers = [self._scores_header(tagger, point) for tagger in self.taggers(point)]
+            stores = {tuple(header["candidates"]): Sample(**header["test"]) for header in headers}
         else:
+            taught = [model for model in models if role in model.params.samples]
+            stores = {tuple(model.candidates): model.params.samples[role] for model in taught}
+        if not stores:
             raise UserError(f"{self.folder}: no tagger used sample {role} at '{point}'")
-        jets = join(read_sample([self._file(f"points/{name}") for name in files], sample))
+        fields = {}
+        for files, sample in stores.items():
+            jets = join(read_sample([self._file(f"points/{name}") for name in files], sample))
+            fields |= {name: jets[name] for name in jets.fields}
         models = models or [self.model(tagger) for tagger in self.taggers(point)]
         templates = {name: t for model in models for name, t in model.templates.items()}
-        return with_jet_weights(jets, templates)
+        return with_jet_weights(records(fields), templates)
 
     def apply(self, tagger: str, jets: Any, point: str = NOMINAL) -> pd.DataFrame:
         """Score an array from `candidates`: one column a training."""
@@ -98,6 +103,10 @@ class Results:
     def nominal_models(self) -> list[Model]:
         """All taggers as they were trained at nominal."""
         return list(map(self.model, self.taggers()))
+
+    def _scores_header(self, tagger: str, point: str) -> Header:
+        with read_trees(self._file(f"points/{point}/scores/{tagger}.root"), SCORES) as file:
+            return file.header
 
     def _file(self, name: str) -> Path:
         path = self.folder / name

@@ -11,6 +11,7 @@ def _entropy(seed: int, purpose: tuple[str | int, ...]) -> int:
 
 
 def generator(seed: int, *purpose: str | int) -> np.random.Generator:
+    """The random stream for this purpose."""
     return np.random.Generator(np.random.PCG64(_entropy(seed, purpose)))
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -68,6 +68,10 @@ class Channel(Settings):
     def extras(self, inputs: Collection[str]) -> set[str]:
         """Names for the optional work that these features and lists need."""
         return set()
+
+    def with_all_classes(self) -> Self:
+        """Itself for `tagscan score`, where no candidate may be dropped for its label."""
+        return self
 
     def check(self, source: Source, detector: Detector) -> None:
         """Raise a KeyFault, at a key of the study, if these cannot feed it."""

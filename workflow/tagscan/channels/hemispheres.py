@@ -90,10 +90,9 @@ class Hemispheres(Channel):
             len(measured), FLAVOURS.get(flavour := work.events.attrs["shard"].flavour, 0)
         )
         if flavour not in FLAVOURS:  # A file's event goes by its heaviest hadron.
-            for name, origin in (("c", Origin.CHARM), ("b", Origin.BOTTOM)):
-                label[np.asarray(ak.any(work.events.particles.origin == origin.value, 1))] = FLAVOURS[
-                    name
-                ]
+            origin = work.events.particles.origin
+            for name, heavy in (("c", Origin.CHARM), ("b", Origin.BOTTOM)):
+                label[np.asarray(ak.any(origin == heavy.value, axis=1))] = FLAVOURS[name]
         kept = (*self.traits.features, "pt", "eta", "phi", "event", "cause", "tokens")
         yield {name: found[name] for name in kept if name in found} | {
             "label": label[found["event"]]

@@ -1,7 +1,7 @@
 """Jets, by the flavour of the hadrons in them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -103,6 +103,9 @@ class Jets(Channel):
 
     def extras(self, inputs: Collection[str]) -> set[str]:
         return {"wide" if name in FURTHER else name for name in {*FURTHER, "tokens"} & {*inputs}}
+
+    def with_all_classes(self) -> Self:
+        return self.model_copy(update={"label": "hadron", "flavours": tuple(FLAVOURS)})
 
     def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
         from tagscan.data.candidates import stored_list

@@ -14,7 +14,7 @@ import awkward as ak
 import numpy as np
 
 from tagscan.arrays import Array, Awkward
-from tagscan.data.lists import columns, flat, lengths, list_names, lists, plain_columns, records
+from tagscan.data.lists import flat, lengths, list_names, lists, plain_columns, records
 from tagscan.data.productions import FileFacts, Share, shares_of
 from tagscan.data.samples import Sample
 from tagscan.data.storage import Format, Header, TreeReader, read_trees, write_trees
@@ -56,11 +56,8 @@ def write_candidates(path: Path, header: Header, shards: Iterable[tuple[str, Awk
             for name in list_names(candidates):
                 trees[name] = {c: flat(candidates[name][c]) for c in candidates[name].fields}
                 trees[_ROWS][f"n_{name}"] = lengths(candidates[name]).astype("i4")
-            if "weights" in candidates.fields:  # Their names may be anything, so they go apart.
-                named = columns(candidates.weights)
-                if header.setdefault("weights", list(named)) != list(named):
-                    raise UserError(f"{shard}: its weights have other names than those before it")
-                trees[_ROWS] |= {f"weight_{n}": own for n, own in enumerate(named.values())}
+            for n, name in enumerate(header.get("weights", ())):  # Names may be any text.
+                trees[_ROWS][f"weight_{n}"] = np.asarray(candidates.weights[name])
             for tree, table in trees.items():
                 file.extend(tree, table)
                 rows = len(next(iter(table.values())))
@@ -92,12 +89,16 @@ def read_sample(
         files = [file for file in files if file.header.get("role") in (None, sample.role)]
         holder = {shard: file for file in files for shard in file.header["shards"]}
         extents = [holder[shard].header["shards"][shard] for shard in sample.shards]
+        named = [
+            file.header.get("weights", ()) for file in files if not fields or "weights" in fields
+        ]
+        weights = [name for name in next(iter(named), ()) if all(name in own for own in named)]
         shares, selected = file_shares([file.header for file in files]), set[int]()
         for shard, wanted in zip(sample.shards, _allotment(sample, extents), strict=True):
             if not any(wanted):
                 continue
             factor = shares[shard][1].factor if shard in shares else 1.0
-            part = _read_part(holder[shard], shard, fields, factor)
+            part = _read_part(holder[shard], shard, fields, factor, weights)
             labels, chosen = np.asarray(part.label), np.zeros(len(part), bool)
             for label, count in zip(sample.jets, wanted, strict=True):
                 chosen[np.flatnonzero(labels == label)[:count]] = True
@@ -130,7 +131,11 @@ def file_shares(headers: Iterable[Header]) -> dict[str, tuple[FileFacts, Share]]
 
 
 def _read_part(
-    file: TreeReader, shard: str, fields: Collection[str] | None, factor: float
+    file: TreeReader,
+    shard: str,
+    fields: Collection[str] | None,
+    factor: float,
+    weights: Sequence[str] = (),
 ) -> Awkward:
     extent = file.header["shards"][shard]
     nested = [n for n in extent if n not in (_ROWS, "labels") and (fields is None or n in fields)]
@@ -143,8 +148,10 @@ def _read_part(
 
     found: dict[str, Awkward] = {name: column(name) for name in plain if name in wanted}
     found["weight"] = factor * found["weight"]
-    if named and (fields is None or "weights" in fields):
-        found["weights"] = records({name: factor * column(key) for key, name in named.items()})
+    if weights:
+        found["weights"] = records(
+            {n: factor * column(key) for key, n in named.items() if n in weights}
+        )
     for name in nested:
         found[name] = lists(records(file.read(name, *extent[name])), found[f"n_{name}"])
     return records(found)

@@ -22,17 +22,20 @@ class Column:
 
     @property
     def training(self) -> str:
+        """The name of its training."""
         return self.name.removesuffix(FROZEN)
 
     @property
     def frozen(self) -> bool:
+        """Whether the model was trained at nominal, and not at this point."""
         return self.name.endswith(FROZEN)
 
     def read(self, span: slice) -> Array:
+        """The scores of these rows of the test sample."""
         return self._file.column(tree_of(self.replica), self.name, span.start, span.stop)
 
     def profile(self) -> Array:
-        """Of its validation signal, from which thresholds come."""
+        """The profile of its validation signal, from which thresholds come."""
         return self._file.column(f"{tree_of(self.replica)}_profiles", self.name)
 
 
@@ -43,6 +46,7 @@ def tree_of(replica: int) -> str:
 
 @contextmanager
 def open_columns(path: Path) -> Iterator[list[Column]]:
+    """All columns of a file of scores, each training before its replicas."""
     with read_trees(path, SCORES) as file:
         replicas = range(file.header["replicas"] + 1)
         yield [Column(name, n, file) for name in file.columns("scores_profiles") for n in replicas]

@@ -22,9 +22,11 @@ class Format:
     formerly: tuple[str, ...] = ()  # the names of formats that this one took in
 
     def stamp(self, header: Header) -> str:
+        """The header as JSON, with this format's name and version."""
         return json.dumps({"format": self.name, "version": self.version, **header})
 
     def check(self, path: Path, text: str) -> Header:
+        """The header in a file's stamp. Raises a UserError on another format or a later version."""
         header: Header = json.loads(text)
         if header["format"] not in (self.name, *self.formerly):
             raise UserError(f"{path}: holds {header['format']}, not {self.name}")
@@ -53,7 +55,7 @@ class TreeWriter:
         self.header: Header = {}
 
     def extend(self, tree: str, table: Mapping[str, Any]) -> None:
-        """Columns are NumPy arrays, or awkward lists of records."""
+        """Append rows. Columns are NumPy arrays, or awkward lists of records."""
         if tree not in self._trees:
             types = {
                 n: c.dtype if isinstance(c, np.ndarray) else c.type.content
@@ -70,6 +72,7 @@ class TreeReader:
     _file: Any
 
     def read(self, tree: str, start: int = 0, stop: int | None = None) -> Table:
+        """These rows of all of a tree's columns."""
         return {name: self.column(tree, name, start, stop) for name in self.columns(tree)}
 
     def trees(self) -> list[str]:
@@ -77,18 +80,22 @@ class TreeReader:
         return list(self._file.keys(filter_classname="TTree", cycle=False))
 
     def rows(self, tree: str) -> int:
+        """The number of a tree's rows."""
         return int(self._file[tree].num_entries)
 
     def columns(self, tree: str) -> list[str]:
+        """The names of a tree's columns."""
         return list(self._file[tree].keys())
 
     def column(self, tree: str, name: str, start: int = 0, stop: int | None = None) -> Array:
+        """These rows of one column."""
         branch = self._file[tree][name]
         return np.asarray(branch.array(library="np", entry_start=start, entry_stop=stop))
 
 
 @contextmanager
 def write_trees(path: Path, form: Format) -> Iterator[TreeWriter]:
+    """Open a new ROOT file. Its header is written as the block ends."""
     import uproot
 
     with path.open("w+b") as sink, uproot.recreate(sink, compression=uproot.ZSTD(1)) as file:
@@ -99,6 +106,7 @@ def write_trees(path: Path, form: Format) -> Iterator[TreeWriter]:
 
 @contextmanager
 def read_trees(path: Path, form: Format) -> Iterator[TreeReader]:
+    """Open a ROOT file, which must be of this format."""
     import uproot
 
     with path.open("rb") as source, uproot.open(source, array_cache=None) as file:
@@ -106,11 +114,13 @@ def read_trees(path: Path, form: Format) -> Iterator[TreeReader]:
 
 
 def write_arrays(path: Path, form: Format, header: Header, arrays: Mapping[str, Any]) -> None:
+    """Write a header and named arrays as a NumPy archive."""
     with path.open("wb") as sink:
         np.savez_compressed(sink, allow_pickle=False, header=form.stamp(header), **arrays)
 
 
 def read_arrays(path: Path, form: Format) -> tuple[Header, Table]:
+    """The header and the arrays of an archive, which must be of this format."""
     with np.load(path) as archive:
         arrays = dict(archive)
     return form.check(path, str(arrays.pop("header"))), arrays
@@ -122,5 +132,6 @@ def nest(prefix: str, arrays: Mapping[str, Array]) -> Table:
 
 
 def unnest(prefix: str, arrays: Mapping[str, Array]) -> Table:
+    """The arrays under a prefix, without it."""
     start = f"{prefix}/"
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

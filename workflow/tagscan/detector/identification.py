@@ -40,7 +40,7 @@ class Identification(Part):
         return self
 
     def likelihoods(self, species: Array, p: Array, deviates: Array) -> Array:
-        """[electron, muon, pion, kaon or proton; track]: each likelihood over the sum of all five."""
+        """[electron, muon, pion, kaon or proton; track]: each likelihood over their sum."""
         electron, muon, kaon, proton = (
             self.scale * np.interp(p, self.momentum, separation)
             for separation in (self.electron, self.muon, self.kaon, self.proton)

@@ -59,7 +59,12 @@ class Simulation:
         return measured
 
     def around_jets(self, events: Awkward, region: Region) -> Iterator[Awkward]:
-        """The events with a wanted jet, by the tracker alone, in chunks of bounded size."""
+        """The events with a wanted jet, in chunks of bounded size unless there are parts."""
+        if self.detector.parts:
+            measured = self.measure(events)
+            wanted = lists(region.jets, lengths(measured.jets))
+            yield ak.with_field(measured, ak.to_packed(measured.jets[wanted]), "jets")
+            return
         for tracks, counts, measured in self._chunks(events, region):
             yield ak.with_field(measured, self._accepted(tracks, counts), "tracks")
 

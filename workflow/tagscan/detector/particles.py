@@ -10,7 +10,7 @@ from tagscan.physics.constants import SPECIES
 
 
 def true_particles(events: Awkward) -> Table:
-    """The stored columns with `event`, `p` in GeV and `theta`. An event's own particles go first."""
+    """The stored columns with `event`, `p` in GeV and `theta`. An event's own ones go first."""
     nested = events.particles
     if lengths(events.shared).any():
         nested = ak.concatenate([nested, events.shared], axis=1)
@@ -21,7 +21,7 @@ def true_particles(events: Awkward) -> Table:
 
 
 def particle_rows(tracks: Awkward, particles: Table) -> Array:
-    """For each of all events' tracks in turn, the row of its particle; for pile-up, of any other."""
+    """For each track in turn, the row of its particle; for pile-up, of any other."""
     first = offsets(np.bincount(particles["event"], minlength=len(tracks)))
     return np.asarray(first[owners(lengths(tracks))] + flat(tracks.particle))
 

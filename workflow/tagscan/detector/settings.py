@@ -1,5 +1,6 @@
-"""A detector: a parametric tracker, and any further parts. Lengths are in mm, momenta in GeV, angles in rad,
-the field in T. The defaults are the b-tagging paper's detector.
+"""A detector: a parametric tracker, by default the b-tagging paper's, and any further parts.
+
+Lengths are in mm, momenta in GeV, angles in rad, the field in T.
 """
 
 from abc import abstractmethod
@@ -267,7 +268,8 @@ class Detector(Settings):
         return dict(self.model_extra or {})
 
     def with_only(self, parts: Collection[str]) -> Self:
-        """The tracker with these parts, in this order."""
+        """The tracker with these parts, in this order, and then any of the user's own."""
+        parts = [*parts, *(key for key, part in self.parts.items() if "." in part.kind)]
         tracker = {key: value for key, value in self if key not in self.parts}
         return self.model_validate(tracker | {key: self.parts[key] for key in parts})
 

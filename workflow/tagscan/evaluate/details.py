@@ -21,6 +21,7 @@ class Mistags:
         self._passed, self._total = np.zeros(len(causes)), 0.0
 
     def add(self, chunk: Chunk, scores: Array) -> None:
+        """Count one chunk, given a score for each of its rows."""
         members = chunk.classes[self._background]
         passed = scores[members["row"]] >= self._cut
         cause, weight = members["cause"][passed], members["weight"][passed]
@@ -28,6 +29,7 @@ class Mistags:
         self._total += members["weight"].sum()
 
     def found(self) -> Table:
+        """The share that passes, [cause]."""
         return {"causes": self._passed / self._total}
 
 
@@ -36,6 +38,7 @@ class Calibration:
         self._histogram, self._sums = histogram, np.zeros((2, dilution.R_BINS))
 
     def add(self, chunk: Chunk, qr: Array) -> None:
+        """Count one chunk, given a qr for each of its rows."""
         bins = dilution.bins_of(qr) // 2
         self._sums += [np.bincount(bins, weights, dilution.R_BINS) for weights in (None, abs(qr))]
 
@@ -57,6 +60,7 @@ class Kinematics:
         self._squares: Table = {}
 
     def add(self, chunk: Chunk, scores: Array) -> None:
+        """Count one chunk, given a score for each of its rows."""
         count = int(np.prod(self._shape))
         for name, members, own in chunk.split(scores):
             places = (

@@ -26,6 +26,7 @@ class Estimate:
 
     @property
     def is_limit(self) -> bool:
+        """Whether it is only a lower limit."""
         return bool(np.isnan(self.high))
 
     def with_replica(self, replica: "Estimate") -> "Estimate":
@@ -89,6 +90,7 @@ class Ratio:
 
     @property
     def errors(self) -> str:
+        """What its interval covers, as the tables name it."""
         return "test+training" if self.with_training else "test"
 
 

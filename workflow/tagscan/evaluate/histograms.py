@@ -27,6 +27,7 @@ class Chunk:
 
     @classmethod
     def of(cls, columns: Table, labels: dict[str, int], start: int = 0) -> "Chunk":
+        """These columns by class, as the rows from `start` on."""
         rows = len(columns["label"])
         columns = columns | {"row": np.arange(rows), "unit": units_of(columns["group"])}
         classes = {
@@ -59,6 +60,7 @@ class Histogram:
     squares: dict[str, float] = field(default_factory=dict)  # of the weights
 
     def add(self, chunk: Chunk, scores: Array) -> None:
+        """Count one chunk, given a score for each of its rows."""
         for name, members, own in chunk.split(scores):
             if self.edges is None:
                 bins, count = dilution.bins_of(own), 2 * dilution.R_BINS
@@ -70,6 +72,7 @@ class Histogram:
 
     @property
     def backgrounds(self) -> list[str]:
+        """The names of the background classes."""
         return [name for name in self.sums if name != SIGNAL]
 
     def shares(self, name: str) -> Array:
@@ -83,6 +86,7 @@ class Histogram:
         return np.asarray(self.sums[name] / total)
 
     def effective_count(self, name: str) -> float:
+        """The number of unweighted candidates that would be as precise as this class's."""
         return float(self.sums[name][:, 0].sum() ** 2 / self.squares[name])
 
     def passing(self, shares: Array, cut: float) -> Array:

@@ -20,6 +20,7 @@ class Mixture:
     backgrounds: Table
 
     def shares(self, histogram: Histogram) -> Array:
+        """The mixed background's share in each bin, [bin, resample]."""
         parts = (ratio * histogram.shares(name) for name, ratio in self.backgrounds.items())
         return np.asarray(sum(parts) / sum(self.backgrounds.values()))
 

@@ -25,14 +25,17 @@ class Series(NamedTuple):
 
     @property
     def frozen(self) -> bool:
+        """Whether the model was trained at another point."""
         return self.trained_on != self.point
 
     @property
     def at_nominal(self) -> "Series":
+        """The same tagger and training at nominal."""
         return self._replace(point=NOMINAL, trained_on=NOMINAL)
 
     @property
     def path(self) -> str:
+        """Its prefix among an evaluation's details."""
         return f"{self.tagger}/{self.training}/{self.trained_on}"
 
 
@@ -50,6 +53,7 @@ class PointEvaluation:
     facts: Header = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
+        """Write it as a NumPy archive."""
         header, arrays = {"facts": self.facts}, nest("details", self.details)
         for name, estimates in (("metrics", self.metrics), ("curves", self.curves)):
             header[name] = list(estimates)  # type: ignore[assignment]
@@ -64,6 +68,7 @@ class PointEvaluation:
 
     @classmethod
     def load(cls, path: Path) -> "PointEvaluation":
+        """Read an evaluation of any version."""
         header, arrays = read_arrays(path, EVALUATION)
 
         def estimates(name: str) -> dict[Measure, Estimate]:
@@ -93,6 +98,7 @@ def cell(value: object) -> object:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a header and rows as UTF-8."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
@@ -100,6 +106,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def write_metrics(evaluations: Iterable[PointEvaluation], path: Path) -> None:
+    """Write these points' metrics as CSV, one a row."""
     rows = (
         (*series, metric, at, estimate.value, estimate.low, estimate.high)
         for evaluation in evaluations

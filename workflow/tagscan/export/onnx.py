@@ -19,6 +19,7 @@ _OPSET = 18
 
 
 def export_onnx(source: Path, training: str, path: Path) -> None:
+    """Write one training of a stored model as ONNX."""
     model = Model.load(source)
     tagger, state = model.params.tagger, model.fits[training]
     shares = list(model.params.shares.values()) if model.params.metric == "rejection" else [1.0]

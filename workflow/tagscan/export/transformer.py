@@ -28,6 +28,7 @@ class _Padded(nn.Module):
 
 
 def transformer_model(settings: Transformer, state: Table, opset: int) -> onnx.ModelProto:
+    """The fitted network as an ONNX graph."""
     rows = torch.export.Dim("candidates")
     names, examples, shapes = ["features"], [torch.ones(3, len(settings.features))], [{0: rows}]
     for number, (name, columns) in enumerate(settings.tokens.items()):

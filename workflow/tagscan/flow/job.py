@@ -27,7 +27,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 @dataclass(frozen=True)
 class Job(Generic[Params]):
     params: Params
-    extras: tuple[str, ...]
     input: dict[str, list[Path]]
     output: dict[str, Path]  # scratch places, moved into place on success
     checkpoints: Path  # a folder for this very task, kept until it succeeds
@@ -52,7 +51,7 @@ def running(snakemake: Any, kind: type[Params]) -> Iterator[Job[Params]]:
         _verify(read, task["upstream"])
         params = kind.model_validate(task["params"])
         checkpoints = first.with_name(f".checkpoints-{first.name}")
-        yield Job(params, tuple(task["extras"]), inputs, scratch, checkpoints / task["key"])
+        yield Job(params, inputs, scratch, checkpoints / task["key"])
         usage, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
         for name, output in outputs.items():
             size = records.size_of(scratch[name])
@@ -67,7 +66,6 @@ def running(snakemake: Any, kind: type[Params]) -> Iterator[Job[Params]]:
                 megabytes=round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
                 requested={name: snakemake.resources.get(name) for name in ("mem_mb", "runtime")},
                 inputs=[str(path) for path in read],
-                extras=task["extras"],
             )
             records.write(output, record)
         shutil.rmtree(checkpoints, ignore_errors=True)

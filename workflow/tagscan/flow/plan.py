@@ -39,7 +39,6 @@ class Task:
     params: Settings
     cost: Cost
     outside: Any = None  # whatever else decides its output
-    extras: tuple[str, ...] = ()  # what it adds to its output, but changes nothing else by
 
 
 class Plan:
@@ -53,11 +52,10 @@ class Plan:
         self._training, self._parts = cache(self._own_training), cache(self._own_parts)
 
     def reconstruct_jets(self, point: str, part: str) -> Task:
-        """The candidates of a block of shards."""
-        study, pipeline = self._at(point), self._pipeline(point)
-        params = ReconstructParams(pipeline=pipeline, role=_role(part))
-        extras = tuple(sorted(study.channel.extras(study.inputs)))
-        return Task(params, self._cost(point, self._shards(point, part)), extras=extras)
+        """The candidates of a block of shards, with any extras that the part's name ends in."""
+        extras = tuple(part.split(".")[1:])
+        params = ReconstructParams(pipeline=self._pipeline(point), role=_role(part), extras=extras)
+        return Task(params, self._cost(point, self._shards(point, part)))
 
     def train_tagger(self, point: str, model: str) -> Task:
         """One training, or one replica of it."""
@@ -97,7 +95,7 @@ class Plan:
         return Task(params, resources.evaluation(jets, columns, study.evaluation.resamples))
 
     def write_table(self, table: str) -> Task:
-        """One table. It is told of no scan but its own, so that another's new value leaves it be."""
+        """One table. It is told of no scan but its own, so that others leave it be."""
         study, points = self.study, (self._point(names["point"]) for names in self.points(table))
         scans = {scan for point in points for scan, _ in point.values}
         scans |= {table, *study.grids.get(table, ())}
@@ -156,19 +154,27 @@ class Plan:
         present = self._pipeline(point).pileup
         return [{"sample": self._stock(point, "pileup"), "pool": pool}] if present else []
 
-    def test_parts(self, point: str = NOMINAL) -> Names:
-        """`reconstructed_at` and `part`: a point's test sample."""
-        return self._parts(point, "test")
+    def test_parts(self, point: str = NOMINAL, tagger: str = "") -> Names:
+        """`reconstructed_at` and `part`: a point's test sample, as a tagger needs it; or else as
+        the least demanding one does."""
+        taggers = [tagger] if tagger else [names["tagger"] for names in self.evaluated(point)]
+        return self._parts(point, "test", min(map(self._extras, taggers), key=len))
+
+    def drawn_parts(self) -> Names:
+        """Likewise nominal's, with all features that any tagger takes."""
+        taggers = self.study.taggers.values()
+        needed = self.study.channel.extras({name for own in taggers for name in own.features})
+        return self._parts(NOMINAL, "test", tuple(sorted(needed))) if needed else self.test_parts()
 
     def yield_parts(self, point: str) -> Names:
-        """Nominal's test sample, where purity needs to know how a point changes the yields."""
-        changed = self.study.classes.mixture and self.test_parts(point) != self.test_parts()
-        return self.test_parts() if changed else []
+        """Likewise, where purity needs to know how a point changes the yields."""
+        changed = self._pipeline(point) != self._pipeline(NOMINAL)
+        return self.test_parts() if changed and self.study.classes.mixture else []
 
     def training_parts(self, point: str, model: str) -> Names:
         """`reconstructed_at` and `part`: the samples that a model learns from and is chosen on."""
-        roles = self._training(point, model.partition(".")[0]).samples
-        return [names for role in roles for names in self._parts(point, role)]
+        roles = self._training(point, tagger := model.partition(".")[0]).samples
+        return [names for role in roles for names in self._parts(point, role, self._extras(tagger))]
 
     def retrained(self, point: str, tagger: str) -> Names:
         """`trained_at` and `model`: the training for a point, if it has one, and its replicas."""
@@ -214,6 +220,11 @@ class Plan:
             raise UserError(f"study '{self.name}' has no tagger '{name}'. {advice}")
         return name
 
+    def _extras(self, tagger: str) -> tuple[str, ...]:
+        """Each set of extras has files of its own, so that a new tagger disturbs no other."""
+        settings = self.study.taggers[self._tagger(tagger)]
+        return tuple(sorted(self.study.channel.extras({*settings.features, *settings.lists})))
+
     def _models(self, point: str, tagger: str) -> Iterator[str]:
         yield tagger
         for replica in range(self.study.replicas_of(tagger, at_nominal=point == NOMINAL)):
@@ -249,20 +260,20 @@ class Plan:
         return {f"{role}_{number}": block for number, block in enumerate(blocks)}
 
     def _shards(self, point: str, part: str) -> list[ShardId]:
-        if part.count("_") > 1:  # It names a shard.
+        if (part := part.partition(".")[0]).count("_") > 1:  # It names a shard.
             return [Stock(self.study.seed, self._pipeline(point).source).params(part).shard]
         if part not in (blocks := self._blocks(_role(part))):
             raise UserError(f"candidates/{part}.root: no such block. {suggest(part, blocks)}")
         return blocks[part]
 
-    def _own_parts(self, point: str, role: Role) -> Names:
+    def _own_parts(self, point: str, role: Role, extras: tuple[str, ...]) -> Names:
         """Blocks, and one by one the shards that a larger size has beyond them."""
         wanted, at = self._at(point).shards(role), self._simplest(point, self._pipeline)
         blocks = {name: set(block) for name, block in self._blocks(role).items()}
         held = set[ShardId]().union(*blocks.values())
         parts = [name for name, block in blocks.items() if block & set(wanted)]
         parts += [shard.name for shard in wanted if shard not in held]
-        return [{"reconstructed_at": at, "part": part} for part in parts]
+        return [{"reconstructed_at": at, "part": ".".join([part, *extras])} for part in parts]
 
     def _own_training(self, point: str, name: str) -> TrainParams:
         study = self._at(point)

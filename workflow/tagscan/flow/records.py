@@ -24,7 +24,6 @@ class BuildRecord:
     megabytes: float
     requested: dict[str, int]
     inputs: list[str]
-    extras: Sequence[str] = ()
 
 
 def record_path(output: Path) -> Path:
@@ -52,11 +51,10 @@ def write(output: Path, record: BuildRecord) -> None:
     record_path(output).write_text(json.dumps(asdict(record)))
 
 
-def key_of(output: Path, extras: Iterable[str] = ()) -> str | None:
-    """The key that a file was built for; None unless it is there, whole, and has these extras."""
-    if not ((record := read(output)) and output.exists() and size_of(output) == record.size):
-        return None
-    return record.key if {*extras} <= {*record.extras} else None
+def key_of(output: Path) -> str | None:
+    """The key that a file was built for; None unless it is there and whole."""
+    record = read(output)
+    return record.key if record and output.exists() and size_of(output) == record.size else None
 
 
 def lineage(outputs: Iterable[Path]) -> Iterator[tuple[Path, BuildRecord]]:
@@ -70,7 +68,7 @@ def lineage(outputs: Iterable[Path]) -> Iterator[tuple[Path, BuildRecord]]:
             yield path, record
 
 
-def trigger(outputs: Sequence[Path], key: str, extras: Iterable[str] = ()) -> Path:
+def trigger(outputs: Sequence[Path], key: str) -> Path:
     """An input that is newer than the outputs exactly if they are stale or damaged.
 
     Missing outputs are left to Snakemake, which rebuilds them only when they are needed.
@@ -79,7 +77,7 @@ def trigger(outputs: Sequence[Path], key: str, extras: Iterable[str] = ()) -> Pa
     # In a folder of its own, since Snakemake may already have listed a shared one without it.
     path = _TRIGGERS / outputs[0] / "trigger"
     path.parent.mkdir(parents=True, exist_ok=True)
-    if all(key_of(output, extras) == key for output in present):
+    if all(key_of(output) == key for output in present):
         path.touch()
         os.utime(path, (1, 1))
     else:

@@ -24,16 +24,21 @@ class Request:
 
 
 def read_request(
-    configfiles: Sequence[Path] = (), given: Mapping[str, Any] | None = None
+    configfiles: Sequence[Path] = (),
+    given: Mapping[str, Any] | None = None,
+    foreign_keys: bool = False,
 ) -> Request:
-    """The study and the overrides that these files and `--config` ask for."""
+    """The study and the overrides that these files and `--config` ask for.
+
+    A Snakefile that includes ours may have `foreign_keys` of its own.
+    """
     default = next(path for f in LIBRARY.folders if (path := f / "config.yaml").exists())
     layers = [Layer(str(path), read_document(path)) for path in (default, *configfiles)]
     layers.append(Layer("--config", as_document(dict(given or {}), "--config")))
     study, overrides = "paper", []
     for layer in layers:
         for key in layer.document:
-            if key not in _KEYS:
+            if key not in _KEYS and not foreign_keys:
                 raise UserError(_unknown(layer, key, Path(layer.origin) in configfiles))
         study = str(layer.document.get("study") or study)
         if (changes := layer.document.get("overrides")) is not None:

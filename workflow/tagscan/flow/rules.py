@@ -12,11 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient
-
 from tagscan.errors import UserError
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.fingerprints import digest, fingerprint, modules_of
+from tagscan.fingerprints import WORKFLOW, digest, fingerprint, modules_of
 from tagscan.flow import leftovers, previous, prune, records, samples
 from tagscan.flow.cluster import choose_status_command
 from tagscan.flow.plan import Names, Plan, Task
@@ -41,15 +39,22 @@ class Flow:
     def __init__(self, workflow: Any, checkpoints: Any) -> None:
         self.workflow, self._checkpoints = workflow, checkpoints
         settings = workflow.config_settings
-        # The `configfile:` of a Snakefile that includes ours is not among these.
+        included = Path(workflow.main_snakefile).resolve().parent != WORKFLOW
         with _plainly():
-            self._request = read_request([*map(Path, settings.configfiles or ())], settings.config)
+            files = [*map(Path, settings.configfiles or ())]
+            self._request = read_request(files, settings.config, foreign_keys=included)
         if (deployment := workflow.deployment_settings) and not shutil.which("conda"):
             # No job needs conda, but under --use-conda Snakemake would ask it for its folder.
             deployment.conda_base_path = deployment.conda_base_path or Path(sys.prefix)
         self._plans: dict[str, Plan] = {}
         self._steps: dict[str, Step] = {}
         self.key_of = cache(self._key_of)
+
+    def hook(self, name: str, own: Callable[[], None]) -> None:
+        """Set a handler such as `onstart`. That of a Snakefile which includes ours runs after it."""
+        register = getattr(self.workflow, name)
+        register(lambda log: own())
+        setattr(self.workflow, name, lambda later: register(lambda log: (own(), later(log))))
 
     def step(self, rule: str) -> "Step":
         """The functions for the rule of this name."""
@@ -80,7 +85,7 @@ class Flow:
         """Ask conda for no other environment: keys hold the versions of the libraries here."""
 
     def plan(self, name: str) -> Plan:
-        """A study's plan. It needs the study's event files, so any rule that makes them runs first."""
+        """A study's plan. It needs the event files, so any rule that makes them runs first."""
         if name not in self._plans:
             if self.made_events({"study": name}):
                 self._checkpoints.event_files.get(study=name)
@@ -123,7 +128,6 @@ class Flow:
         for job in (job for job in self.workflow.dag.jobs if job.rule.name == "write_report"):
             folder = Path("results", job.wildcards.study)
             leftovers.remove(leftovers.left_over(folder, self.key_of))
-            previous.mark_finished(folder)
             print(f"\n{(folder / 'tables/nominal.md').read_text(encoding='utf-8')}")
             print(f"Results: {folder.resolve()}\nReport:  {(folder / 'report.html').resolve()}")
 
@@ -140,7 +144,7 @@ class Step:
     def reads(self, path: str, names: Callable[..., Names] | None = None) -> Any:
         """An input: the path, filled by the job's wildcards and each of these names of its plan.
 
-        The files count in the job's key, and their dates do not.
+        The keys of these files count in the job's own.
         """
 
         def files(wildcards: Wildcards) -> list[str]:
@@ -155,7 +159,7 @@ class Step:
             return [path.format(**given | own) for own in found]
 
         self._inputs.append(files)
-        return lambda wildcards: ancient(files(wildcards))
+        return files
 
     def key(self, wildcards: Wildcards) -> str:
         """A hash that changes whenever the job's outputs would."""
@@ -186,17 +190,13 @@ class Step:
         patterns, given = self.flow.workflow.get_rule(self.rule).output, dict(wildcards.items())
         outputs = [str(pattern.apply_wildcards(given)) for pattern in patterns]
         with _plainly():
-            extras, key = self._task(wildcards).extras, self.flow.key_of(outputs[0])
-            return str(records.trigger([*map(Path, outputs)], key, extras))
+            return str(records.trigger([*map(Path, outputs)], self.flow.key_of(outputs[0])))
 
     def task(self, wildcards: Wildcards) -> str:
         """All that the job's script is told, as JSON."""
-        task, upstream = (
-            self._task(wildcards),
-            sorted({k for own in self._upstream(wildcards) for k in own}),
-        )
-        told = {"params": task.params.model_dump(mode="json"), "extras": task.extras}
-        return json.dumps(told | {"key": self.key(wildcards), "upstream": upstream})
+        params = self._task(wildcards).params.model_dump(mode="json")
+        upstream = sorted({key for keys in self._upstream(wildcards) for key in keys})
+        return json.dumps({"params": params, "key": self.key(wildcards), "upstream": upstream})
 
     def priority(self, wildcards: Wildcards) -> float:
         """Nominal trainings are the longest jobs, so they and what they need go first.

@@ -127,7 +127,9 @@ def pipeline_for(
         # Whole events are judged against the collision's energy.
         for name in (name for name, other in found.items() if not other.like(beams)):
             raise UserError(f"{name}: has the beams {found[name]}, but {study} is for {beams}")
-    return pipeline.model_copy(update={"source": source})
+    return pipeline.model_copy(
+        update={"source": source, "channel": pipeline.channel.with_all_classes()}
+    )
 
 
 def _pool(pipeline: Pipeline, study: Path, scratch: Path) -> Awkward | None:

@@ -27,11 +27,13 @@ def _higgs_lines(source: Higgs) -> list[str]:
 
 
 def production_lines(source: Higgs) -> list[str]:
+    """Pythia's settings for WH production."""
     process = ["HiggsSM:ffbar2HW = on", "24:onMode = off", "24:onIfAny = 11 13"]
     return [f"Beams:eCM = {source.energy}", *process, *_higgs_lines(source), *source.pythia]
 
 
 def decay_lines(flavour: str) -> list[str]:
+    """Pythia's settings for the Higgs boson's decay to this flavour."""
     return ["25:onMode = off", f"25:onIfMatch = {_QUARKS[flavour]} -{_QUARKS[flavour]}"]
 
 
@@ -66,6 +68,7 @@ def factorised(source: Higgs, shard: ShardId, seed: int) -> Iterator[Batch]:
 
 
 def factorised_events(source: Higgs, shard: ShardId, seed: int) -> Iterator[tuple[Record, Record]]:
+    """An endless run of production events, each with several decays."""
     undecayed = [_NO_LINK_CHECK, *production_lines(source), "25:mayDecay = off"]
     at_rest = [_NO_LINK_CHECK, *_at_rest_lines(source), *decay_lines(shard.flavour)]
     producer = pythia.start(undecayed, seed, "production", shard.name)

@@ -39,6 +39,7 @@ class Head:
 
 
 def read_head(path: Path) -> Head:
+    """What an LHE file says before its first event."""
     lines = takewhile(lambda line: not line.lstrip().startswith(LHE_EVENT), lines_of(path))
     text = b"".join(lines).decode(errors="replace")
     try:

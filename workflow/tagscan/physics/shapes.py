@@ -69,7 +69,7 @@ def energy_against(directions: Awkward, momenta: Awkward) -> Awkward:
 
 
 def nearest_pair_mass(photons: Awkward, wanted: float) -> Awkward:
-    """For each photon, how near in GeV its best pairing comes to a mass; infinite if it is alone."""
+    """For each photon, how near in GeV its best pairing comes to a mass; infinite if alone."""
     return lists(_nearest_pair_mass(*_sets(photons), wanted), lengths(photons))
 
 

@@ -22,6 +22,7 @@ _INPUTS = {
 
 
 def write_corrections(findings: Findings, path: Path) -> None:
+    """Write every nominal training's corrections."""
     corrections = [
         build(findings, series)
         for series in findings.series()

@@ -35,6 +35,7 @@ class Findings:
 
     @classmethod
     def load(cls, params: ReportParams, paths: Sequence[Path]) -> "Findings":
+        """The findings in these files of evaluations."""
         loaded = map(PointEvaluation.load, paths)
         return cls(
             params.name, params.study, {next(iter(e.metrics)).series.point: e for e in loaded}
@@ -47,10 +48,12 @@ class Findings:
 
     @property
     def headline(self) -> float | None:
+        """The headline working point, or None without thresholds."""
         return self.study.evaluation.headline if self.has_thresholds else None
 
     @property
     def working_points(self) -> Sequence[float | None]:
+        """The working points in rising order, or only None without thresholds."""
         return sorted(self.study.evaluation.working_points) if self.has_thresholds else [None]
 
     @property
@@ -60,6 +63,7 @@ class Findings:
 
     @property
     def main_metric(self) -> str:
+        """The name of the first metric."""
         return next(iter(self.metrics))
 
     @property
@@ -73,12 +77,14 @@ class Findings:
         return text + self.at(at, whose)
 
     def at(self, efficiency: float | None, whose: bool = True) -> str:
+        """A working point in words, such as ' at 60% b efficiency'."""
         if efficiency is None:
             return ""
         return f" at {percent(efficiency)}" + f" {self.efficiency}" * whose
 
     @property
     def efficiency(self) -> str:
+        """The signal efficiency in words."""
         return f"{self.study.classes.signal} efficiency"
 
     @property
@@ -95,6 +101,7 @@ class Findings:
         )
 
     def quantity(self, found: Estimate) -> Quantity:
+        """An estimate in the unit that tables show."""
         return Quantity(
             self.factor * found.value, self.factor * found.low, self.factor * found.high
         )
@@ -127,13 +134,16 @@ class Findings:
         return Series(NOMINAL, tagger, self.study.trainings_of(tagger)[0], NOMINAL)
 
     def series(self, point: str = NOMINAL) -> list[Series]:
+        """The taggers and trainings that were measured at a point."""
         return list(dict.fromkeys(measure.series for measure in self.points[point].metrics))
 
     def estimate(self, measure: Measure) -> Estimate | None:
+        """A measure's estimate, at a working point or on a curve, if there is one."""
         evaluation = self.points[measure.series.point]
         return evaluation.metrics.get(measure) or evaluation.curves.get(measure)
 
     def ratio(self, measure: Measure, reference: Series) -> Ratio | None:
+        """The paired ratio of a measure to the same of another series."""
         above, below = self.estimate(measure), self.estimate(measure._replace(series=reference))
         if not (above and below):
             return None
@@ -184,6 +194,7 @@ class Findings:
 
     @property
     def has_replicas(self) -> bool:
+        """Whether any tagger has replicas."""
         return any(map(self.study.replicas_of, self.study.taggers))
 
     @property
@@ -194,9 +205,11 @@ class Findings:
         return list(map(self.tagger_label, unmeasured))
 
     def detail(self, series: Series, name: str) -> Array:
+        """One of a series' arrays of details."""
         return self.points[series.point].details[f"{series.path}/{name}"]
 
     def published(self, measure: Measure) -> Published | None:
+        """The published value of a measure, if the study gives one."""
         wanted = (*measure.series[:3], measure.metric, measure.at)
         for row in self.study.published * (not measure.series.frozen):
             if row.measure == wanted:
@@ -204,12 +217,15 @@ class Findings:
         return None
 
     def tagger_label(self, tagger: str) -> str:
+        """A tagger's label, or else its name."""
         return self.study.taggers[tagger].label or tagger
 
     def scan_label(self, scan: str) -> str:
+        """A scan's label, or else its settings."""
         return self.study.scans[scan].label or " + ".join(self.study.scans[scan].setting)
 
     def label(self, series: Series) -> str:
+        """A series in words."""
         words = [self.tagger_label(series.tagger)]
         if self.study.trainings_of(series.tagger) != ("single",):
             words.append(series.training)

@@ -22,6 +22,7 @@ Variable = dict[str, Any]
 
 
 def write_submission(findings: Findings, path: Path) -> None:
+    """Write the study's tables as a ZIP archive for HEPData."""
     files = {}
     title = findings.study.title or findings.name
     documents: list[dict[str, Any]] = [

@@ -38,6 +38,7 @@ class Quantity:
         return (text if up else f"> {value}") + "%" * self.percent + self.mark
 
     def latex(self) -> str:
+        """The quantity in LaTeX."""
         value, up, down = self.parts()
         text = f"{value} \\pm {up}" if up == down else f"{value}^{{+{up}}}_{{-{down}}}"
         return "$" + (text if up else f"> {value}") + "$" + "\\%" * self.percent + self.mark
@@ -60,6 +61,7 @@ _LATEX = {
 
 
 def latex(text: str) -> str:
+    """Text that LaTeX prints as it is."""
     return text.translate(str.maketrans(_LATEX))
 
 
@@ -79,6 +81,7 @@ def mathtext(text: str) -> str:
 
 
 def percent(efficiency: float) -> str:
+    """A share in per cent, with its sign."""
     return f"{efficiency * 100:.6g}%"
 
 

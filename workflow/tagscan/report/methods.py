@@ -30,6 +30,7 @@ class Contrast:
 
 
 def contrasts(findings: Findings) -> Iterator[Contrast]:
+    """Each pair of methods that the study compares."""
     for pair in findings.study.contrasts:
         one, other = (Series(NOMINAL, tagger, training, NOMINAL) for tagger, training in pair)
         subject = f"{findings.label(one)} against {findings.label(other)}"

@@ -18,6 +18,7 @@ from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 
 def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], path: Path) -> None:
+    """Write the report as one HTML file, with its figures inside."""
     sections: dict[str, list[dict[str, Any]]] = defaultdict(list)
     names = sorted(file.stem for file in figures.glob("*.png"))
 

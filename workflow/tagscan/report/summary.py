@@ -8,6 +8,7 @@ from tagscan.report.findings import Findings
 
 
 def write_summary(findings: Findings, metrics: Path, comparisons: Path) -> None:
+    """Write all points' metrics, and their paired ratios, as CSV."""
     write_metrics(findings.points.values(), metrics)
     references = (f"ref_{name}" for name in Series._fields)
     header = (*Series._fields, *references, "metric", "at", "ratio", "low", "high", "errors")

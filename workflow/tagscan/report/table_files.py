@@ -23,6 +23,7 @@ from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 
 def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) -> None:
+    """Write one table as Markdown, LaTeX and CSV."""
     blocks = blocks_of(findings, table)
     md.write_text("\n".join(map(_markdown, blocks)), encoding="utf-8")
     tex.write_text("\n".join(map(_latex, blocks)), encoding="utf-8")

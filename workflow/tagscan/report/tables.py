@@ -28,6 +28,7 @@ class Block:
 
 
 def blocks_of(findings: Findings, table: str) -> list[Block]:
+    """The blocks that make up a table."""
     if table == NOMINAL:
         return [*_nominal(findings), *_training_scatter(findings), *_files(findings)]
     if table == MEAN_RATIOS:
@@ -239,6 +240,7 @@ def _grid(findings: Findings, grid: str) -> Iterator[Block]:
 
 
 def systematic_metrics(findings: Findings) -> dict[str, str]:
+    """The metrics that the table of systematics shows, each with its words."""
     if not findings.has_thresholds:
         return findings.metrics
     fixed = {f"fixed_cut_{metric}": words for metric, words in findings.metrics.items()}
@@ -246,6 +248,7 @@ def systematic_metrics(findings: Findings) -> dict[str, str]:
 
 
 def sources(findings: Findings) -> dict[str, tuple[Point | None, Point | None]]:
+    """For each scan with a frozen variation, its points below and above nominal."""
     pairs = {scan: variations(findings.study, scan) for scan in findings.study.scans}
     return {scan: pair for scan, pair in pairs.items() if any(pair)}
 

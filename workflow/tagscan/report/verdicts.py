@@ -22,6 +22,7 @@ class Verdict:
 
 
 def standard(findings: Findings) -> str:
+    """The standard that verdicts are held to, in words."""
     study = findings.study
     text = (
         f"Ratios are of {findings.metrics[findings.main_metric]}{findings.at(findings.headline)}, "
@@ -55,6 +56,7 @@ def caveats(findings: Findings) -> list[str]:
 
 
 def verdicts(findings: Findings) -> dict[str, list[Verdict]]:
+    """The study's verdicts, by section."""
     groups = {
         "How good is each tagger?": _levels(findings),
         "Does the way of training matter?": _methods(findings, one_tagger=True),

@@ -1,4 +1,4 @@
-"""Sources make events. Their files are light: Pythia is loaded only where one runs or is checked."""
+"""Sources make events. Their files are light: Pythia is loaded only where it is needed."""
 
 from typing import Annotated
 

@@ -45,6 +45,7 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def read_document(path: Path) -> Document:
+    """The settings in a YAML file, with every scalar still text."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UserError(f"{path}: a settings file may have up to {_MAX_BYTES} bytes")
@@ -68,6 +69,7 @@ def read_document(path: Path) -> Document:
 
 
 def as_document(given: Any, origin: str) -> Document:
+    """A mapping of settings, with its nulls read. `origin` names it in errors."""
     if not isinstance(given, dict):
         raise UserError(f"{origin}: expected `key: value` pairs, as in {{seed: 2}}, got {given!r}")
     document: Document = _with_nulls(given, origin, ())

@@ -189,7 +189,11 @@ class Study(Settings):
             (
                 True,
                 "the channel does not use it",
-                [f"detector.{part}" for part in detector.parts if part not in channel.parts],
+                [
+                    f"detector.{part}"
+                    for part in detector.parts
+                    if part not in self.pipeline.detector.parts
+                ],
             ),
             (not detector.tails.fraction, "detector.tails.fraction is 0", ["detector.tails.scale"]),
             (detector.tails.scale == 1, "detector.tails.scale is 1", ["detector.tails.fraction"]),

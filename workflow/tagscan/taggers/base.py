@@ -172,7 +172,7 @@ class Tagger(Settings):
 def known_names(
     key: str, given: Any, known: Sequence[str], sets: Mapping[str, Sequence[str]]
 ) -> list[str]:
-    """The names, with sets expanded. Truth is never among the known ones, so it reaches no tagger."""
+    """The names, with sets expanded. Truth is never among the known ones."""
     names = list(map(str, given if isinstance(given, list | tuple) else [given]))
     for name in names:
         if name not in sets and name not in known:

@@ -159,7 +159,7 @@ class _Trainer:
         """For stage 2, `cut` is stage 1 and the cut on it that the training set passed."""
         counts = " + ".join(map(str, np.bincount(training_set.target)))
         log.info("%s: fitting %s %ss", name, counts, self.words.noun)
-        # Only a rejection has a discriminant of several classes; else it is signal against the rest.
+        # Only a rejection has a discriminant of several classes. The rest have two.
         shaped = TrainingSet.two_classes if self.params.metric != "rejection" else lambda same: same
 
         def held_out() -> TrainingSet:

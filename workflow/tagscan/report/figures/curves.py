@@ -22,6 +22,7 @@ from tagscan.train.model import Model
 
 
 def performance_curves(findings: Findings) -> Figures:
+    """The metric against the signal efficiency, by tagger and by training."""
     study, everything = findings.study, findings.series()
     jets = study.traits.metric == "rejection"
     several = [t for t in findings.combined_taggers if len(study.trainings_of(t)) > 1]

@@ -10,6 +10,7 @@ from tagscan.study.points import points_of
 
 
 def kinematics(findings: Findings) -> Figures:
+    """Rejection and efficiency against pT and |eta|."""
     settings, backgrounds = findings.study.evaluation, list(findings.study.classes.backgrounds)
     point = findings.working_points.index(findings.headline)
     lines = list(map(findings.main, findings.combined_taggers))
@@ -70,6 +71,7 @@ def mistags(findings: Findings) -> Figures:
 
 
 def calibration(findings: Findings) -> Figures:
+    """The measured dilution against the calibrated one."""
     figure, axes = panels(1, 2, (4.8, 4.2))
     left, right = axes[0]
     left.plot([0, 1], [0, 1], color="grey", linewidth=0.8)

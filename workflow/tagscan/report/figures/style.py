@@ -29,6 +29,7 @@ RC: dict[Any, Any] = {
 
 
 def colour(number: int) -> str:
+    """The colour of the n-th series."""
     return COLOURS[number % len(COLOURS)]
 
 
@@ -48,6 +49,7 @@ def panels(
 
 
 def with_ratio_panels(columns: int, width: float = 6.4) -> tuple[Figure, Any]:
+    """A figure with a panel of ratios under each of its panels."""
     return panels(2, columns, (width, 5.6), sharex="col", height_ratios=(2.4, 1))
 
 
@@ -58,6 +60,7 @@ def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
 
 
 def error_bars(axes: Any, x: Any, rows: Array, **style: Any) -> None:
+    """Draw rows of values, lows and highs as points with bars."""
     errors = np.maximum([rows[0] - rows[1], rows[2] - rows[0]], 0)
     axes.errorbar(x, rows[0], errors, **{"marker": "o", "markersize": 3.5, "linewidth": 1} | style)
 

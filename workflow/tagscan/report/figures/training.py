@@ -27,6 +27,7 @@ def rankings(models: dict[str, list[Model]]) -> Figures:
 
 
 def learning_curves(findings: Findings, model: Model) -> Figures:
+    """The loss after each round, for a model that has a history."""
     if not (fits := {name: s["history"] for name, s in model.fits.items() if "history" in s}):
         return
     figure, axes = panels(1, len(fits), (max(3.7, 5 / len(fits)), 3.5))

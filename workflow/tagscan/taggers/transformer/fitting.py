@@ -110,6 +110,7 @@ class Training:
         return float(total) / len(batches)
 
     def save(self, path: Path, best: Table, history: Array) -> None:
+        """Write a checkpoint, whole or not at all."""
         arrays = self.network.arrays() | nest("best", best) | {"history": history}
         for number, moments in self.optimiser.state_dict()["state"].items():
             arrays |= {f"adam/{number}/{name}": t.cpu().numpy() for name, t in moments.items()}
@@ -119,6 +120,7 @@ class Training:
         draft.replace(path)
 
     def resume(self, path: Path) -> tuple[Table, Array]:
+        """Go on from a checkpoint, and return its best state and its history."""
         arrays = read_arrays(path, CHECKPOINT)[1]
         moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
         for key, array in unnest("adam", arrays).items():

@@ -57,6 +57,7 @@ class Embedding(nn.Module):
         return (torch.asinh(inputs / self.unit) - self.centre) / self.spread
 
     def fit_scaling(self, inputs: Array) -> None:
+        """Learn the centre and spread of [token, column]."""
         if not len(sample := inputs[:: len(inputs) // _SCALING_SAMPLE + 1].astype("f8")):
             return
         sizes = np.abs(sample)
@@ -68,6 +69,7 @@ class Embedding(nn.Module):
         self.spread[:] = torch.tensor(np.where(spread > 1e-6, spread, 1))
 
     def forward(self, scaled: Tensor) -> Tensor:
+        """From [token, column] to [token, width]."""
         embedded: Tensor = self.layers(scaled)
         return embedded
 
@@ -93,6 +95,7 @@ class Block(nn.Module):
         self.first_norm, self.second_norm = (nn.LayerNorm(width, eps=1e-6) for _ in range(2))
 
     def attend(self, x: Tensor, masks: list[Tensor]) -> Tensor:
+        """Self-attention among each candidate's tokens, in [slot, width]."""
         settings, mixed = self.settings, []
         projected = self.attention_in(x).unflatten(1, (3, settings.heads, settings.key_size))
         for group, mask in zip(by_group(projected, masks), masks, strict=True):
@@ -105,6 +108,7 @@ class Block(nn.Module):
         return attended
 
     def forward(self, x: Tensor, masks: list[Tensor]) -> Tensor:
+        """One block of the encoder, on [slot, width]."""
         if self.settings.norm == "post":
             x = self.first_norm(x + self.attend(x, masks))
             return cast(Tensor, self.second_norm(x + self.feed_forward(x)))
@@ -140,12 +144,14 @@ class Network(nn.Module):
         return self.output(self.head(torch.cat(means))), slots
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The logits [candidate, output], and the encoded [slot, width]."""
         embedded = torch.cat([e(x) for e, x in zip(self.embeddings, batch.tokens, strict=True)])
         empty = embedded.new_zeros((sum(mask.numel() for mask in batch.masks), embedded.shape[1]))
         return self.encode(empty.index_copy_(0, torch.cat(batch.slots), embedded), batch.masks)
 
     @torch.inference_mode()
     def logits(self, tokens: Tokens) -> Array:
+        """[candidate, output] for all candidates, in their order."""
         self.eval()
         order = np.argsort(tokens.lengths, kind="stable")
         room = _SCORED_AT_ONCE * (256 if self.device.type == "cuda" else 1) * 128 // self.widest
@@ -156,13 +162,16 @@ class Network(nn.Module):
         return logits
 
     def arrays(self) -> Table:
+        """Its weights as plain arrays."""
         return nest("weights", {n: t.cpu().numpy().copy() for n, t in self.state_dict().items()})
 
     def load(self, state: Table) -> None:
+        """Take its weights from a fitted state."""
         self.load_state_dict({n: torch.tensor(a) for n, a in unnest("weights", state).items()})
 
     @classmethod
     def restored(cls, settings: Transformer, state: Table) -> Self:
+        """The network of a fitted state, ready to score."""
         network = cls(settings, len(state["weights/output.bias"]))
         network.load(state)
         return network.eval()

@@ -53,6 +53,7 @@ class Tokens:
         self.lengths: Array = np.sum(self._counts, axis=0)
 
     def batch(self, rows: Array) -> Batch:
+        """These candidates as one batch."""
         rows = rows[np.argsort(self.lengths[rows], kind="stable")]
         kinds = np.ceil(np.log(np.maximum(self.lengths[rows], 4)) / np.log(_GROUP_RATIO))
         groups = np.split(self.lengths[rows], np.flatnonzero(np.diff(kinds)) + 1)
@@ -69,6 +70,7 @@ class Tokens:
         return Batch(rows, items, tokens, slots, masks)
 
     def tensor(self, array: Array) -> Tensor:
+        """An array on the network's device."""
         return torch.from_numpy(array).to(self._device)
 
 
