@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from tagscan import dilution
 from tagscan.evaluate import bootstrap
 from tagscan.evaluate.estimates import Estimate, mean_ratio, ratio
+from tagscan.evaluate.histograms import Chunk, Histogram, roc_edges
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
-from tagscan.evaluate.tallies import Stretch, Tally, roc_edges
 
 TOYS = 1000  # A true coverage of 68% is then seen within 1.5%.
 SIGNAL, LIGHT = 600, 3000
@@ -26,18 +26,18 @@ def classes_of(label, group=None, weight=None):
     jets = {"label": label, "group": np.arange(len(label)) if group is None else group}
     jets["weight"] = np.ones(len(label)) if weight is None else weight
     others = {name: k for name, k in (("light", 0), ("charm", 4)) if k in label}
-    return Stretch.of(jets, {"signal": 5, **others})
+    return Chunk.of(jets, {"signal": 5, **others})
 
 
-def tally_of(scores, classes, at=(), cuts=()):
+def histogram_of(scores, classes, at=(), cuts=()):
     signal = classes.classes["signal"]
-    tally = Tally(DRAWS, roc_edges([(scores[signal["row"]], signal["weight"])], at, cuts))
-    tally.add(classes, scores)
-    return tally
+    histogram = Histogram(DRAWS, roc_edges([(scores[signal["row"]], signal["weight"])], at, cuts))
+    histogram.add(classes, scores)
+    return histogram
 
 
 def rejection_at(scores, classes, at=0.6):
-    return next(at_efficiencies(tally_of(scores, classes, [at]), [at]))[2]
+    return next(at_efficiencies(histogram_of(scores, classes, [at]), [at]))[2]
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 6]), st.booleans(), st.floats(0.3, 0.95))
@@ -46,7 +46,7 @@ def test_central_values_are_scikit_learns(seed, decimals, weighted, at):
     scores = np.round(rng.standard_normal(len(label)) + 0.25 * label, decimals)
     weight = rng.exponential(size=len(label)) if weighted else None
     (_, _, found), (_, _, auc) = at_efficiencies(
-        tally_of(scores, classes_of(label, weight=weight), [at]), [at]
+        histogram_of(scores, classes_of(label, weight=weight), [at]), [at]
     )
     mistag, efficiency, _ = roc_curve(
         label == 5, scores, sample_weight=weight, drop_intermediate=False
@@ -137,9 +137,9 @@ def test_purities_cover_their_closed_form():
     for _ in range(TOYS):
         scores = rng.standard_normal(len(label)) + np.repeat(list(means.values()), 800)
         classes = classes_of(label, np.arange(len(label)) + rng.integers(10**9))
-        tally = tally_of(scores, classes, [0.4], [cut])
-        (*_, moving), _ = at_efficiencies(tally, [0.4], mixture)
-        _, (*_, fixed) = at_thresholds(tally, {0.4: cut}, mixture)
+        histogram = histogram_of(scores, classes, [0.4], [cut])
+        (*_, moving), _ = at_efficiencies(histogram, [0.4], mixture)
+        _, (*_, fixed) = at_thresholds(histogram, {0.4: cut}, mixture)
         covered += [found.low <= truth <= found.high for found in (moving, fixed)]
     print(f"purity {truth:.2f}, and at a fixed threshold: {covered / TOYS}")
     assert covered / TOYS == pytest.approx([0.68, 0.68], abs=0.05)
@@ -147,8 +147,8 @@ def test_purities_cover_their_closed_form():
 
 def test_a_purity_without_a_survivor_is_a_limit():
     label = np.repeat([5, 0], [100, 1841])
-    tally = tally_of(label.astype(float), classes_of(label), [0.5])
-    (*_, found), _ = at_efficiencies(tally, [0.5], Mixture({"light": np.full(121, 9)}))
+    histogram = histogram_of(label.astype(float), classes_of(label), [0.5])
+    (*_, found), _ = at_efficiencies(histogram, [0.5], Mixture({"light": np.full(121, 9)}))
     assert found.is_limit
     assert found.value == pytest.approx(0.05 / (0.05 + 0.9 / 1000), rel=1e-4)
 
@@ -161,9 +161,9 @@ def test_the_effective_efficiency_covers_its_closed_form():
     rng, label, covered = np.random.default_rng(5), np.repeat([5, 0], [3000, 5000]), 0
     mean = np.where(label, 1, -1)
     for _ in range(TOYS):
-        tally, qr = Tally(DRAWS, None), np.tanh(rng.normal(mean))
-        tally.add(classes_of(label, np.arange(len(label)) + rng.integers(10**9)), qr)
-        ((*_, found),) = tagging_power(tally)
+        histogram, qr = Histogram(DRAWS, None), np.tanh(rng.normal(mean))
+        histogram.add(classes_of(label, np.arange(len(label)) + rng.integers(10**9)), qr)
+        ((*_, found),) = tagging_power(histogram)
         covered += found.low <= truth <= found.high
     print(f"effective efficiency {truth:.2f}: {covered / TOYS:.3f}")
     assert 0.63 <= covered / TOYS <= 0.73
@@ -184,7 +184,7 @@ def test_a_fixed_threshold_has_binomial_errors():
     label = np.repeat([5, 0], [4000, 10_000])
     scores = np.r_[np.arange(4000) < 2400, np.arange(10_000) < 400].astype(float)
     (_, _, efficiency), (_, _, rejection) = at_thresholds(
-        tally_of(scores, classes_of(label), cuts=[1.0]), {0.6: 1.0}
+        histogram_of(scores, classes_of(label), cuts=[1.0]), {0.6: 1.0}
     )
     assert (efficiency.value, rejection.value) == pytest.approx((0.6, 25))
     assert efficiency.high - 0.6 == pytest.approx(np.sqrt(0.6 * 0.4 / 4000), rel=0.2)

@@ -1,36 +1,32 @@
-"""Which rules a change reruns, by the tasks' keys. tests/workflow shows Snakemake obeying them."""
+"""Which rules a change reruns, by the jobs' keys. tests/workflow shows Snakemake obeying them."""
 
 import ast
+import re
+from contextlib import chdir, contextmanager
+from functools import cache
+from pathlib import Path
 
+import pytest
 import yaml
+from snakemake import api
+from snakemake.settings.types import ResourceSettings
 
-from event_files import lhe_text
+from event_files import hepmc_events, lhe_text, write_hepmc
 from support import ROOT, SUMMARIES
-from tagscan.detect.settings import Dependence, LeptonId
+from tagscan import fingerprints
+from tagscan.channels import CHANNELS
+from tagscan.data.samples import Split
+from tagscan.detector.settings import PARTS, Dependence, LeptonId
 from tagscan.fields import Settings
-from tagscan.flow import fingerprints
 from tagscan.flow.plan import Plan
-from tagscan.flow.samples import sample_key
-from tagscan.generate.settings import Counts, Split
+from tagscan.flow.samples import Stock
+from tagscan.sources import SOURCES
+from tagscan.sources.protons import Counts
 from tagscan.study.documents import Layer, as_document
 from tagscan.study.library import Library
+from tagscan.taggers import TAGGERS
 
 LIBRARY = Library([ROOT / "config"])
-RULES = {
-    "shards": "generate_shard",
-    "pool": "generate_pool",
-    "candidates": "reconstruct_jets",
-    "nominal": "reconstruct_jets",
-    "models": "train_tagger",
-    "frozen": "train_tagger",
-    "scores": "score_tagger",
-    "evaluations": "evaluate_point",
-    "tables": "write_table",
-    "summary": "summarise_study",
-    "figures": "draw_figures",
-    "hepdata": "export_hepdata",
-    "corrections": "export_corrections",
-}
 REPORT = SUMMARIES | {"write_table", "export_corrections"}
 EVALUATE = REPORT | {"evaluate_point"}
 SCORE = EVALUATE | {"score_tagger"}
@@ -41,17 +37,21 @@ EVERYTHING = GENERATE | {"generate_pool"}
 POOL = RECONSTRUCT - {"train_tagger"} | {"generate_pool"}
 LAYER = "[{radius: 30, radiation_lengths: 0.01, interaction_lengths: 0}]"
 
+
+def under(root, changes, rules):
+    """Cases for changes that are given one after another, with semicolons between."""
+    return {f"{root}.{change.strip()}": rules for change in changes.split(";")}
+
+
+ALL_CLASSES = "sizes.test: 1000 & scans.pileup: null"
+
 # A new value for every setting, and the rules that it must rerun. `A & B` changes two together.
 CHANGES = {
     "title: New": REPORT,
     "seed: 2": EVERYTHING,
-    "channel: jets": set(),
+    f"channel: hemispheres & source: null & detector: opal & label: null & {ALL_CLASSES}": GENERATE,
     "source.card: ttbar & label: hadron": GENERATE,
-    "source.files: ANY_FILE & label: hadron": GENERATE,
-    "source.split: {A: 0.2} & source.files: ANY_FILE & label: hadron": GENERATE,
-    "source.cross_sections: {ANY_FILE: 3} & source.files: ANY_FILE & label: hadron": GENERATE,
-    "source.beams: [2212, 2212]": set(),
-    "source.weight: null": set(),
+    "source.files: events.lhe & label: hadron": GENERATE,
     "source.decay_long_lived: false": RECONSTRUCT,
     "source.method: plain": GENERATE,
     "source.energy: 13000": EVERYTHING,
@@ -106,6 +106,7 @@ CHANGES = {
             *(f"vertex.{k}: 0.03" for k in ("kaon_window", "lambda_window", "photon_mass")),
         )
     },
+    **under("detector.acceptance", "min_theta: 25; max_theta: 140", RECONSTRUCT),
     # Training with pile-up needs its own half of the pool.
     "detector.pileup.luminosity: 0.01": RECONSTRUCT | {"generate_pool"},
     "detector.pileup.mean: 5 & scans.pileup: null": RECONSTRUCT | {"generate_pool"},
@@ -129,6 +130,7 @@ CHANGES = {
         )
     },
     "taggers.bdt.kind: fisher & taggers.bdt.trees: null & taggers.bdt.learning_rate: null": TRAIN,
+    "taggers.bdt.features: wide": RECONSTRUCT,
     "taggers.bdt.replicas: 2": TRAIN,
     "taggers.bdt.label: Trees": REPORT,
     "taggers.bdt.scans: frozen & scans.size: null": SCORE,
@@ -153,8 +155,141 @@ CHANGES = {
     "published: cascade-b-tagging": REPORT,
 }
 
+PYTHIA = "pythia: ['Tune:pp = 5']"
+JETS = "jets.radius: 0.5; jets.min_pt: 20; jets.max_eta: 2; jets.match: 0.2"
+KEEP = "keep.min_pt: 0.2; keep.max_eta: 4; keep.photons: false"
+CALORIMETER = "stochastic: 0.3; constant: 0.05; angle: 0.02; min_energy: 0.3; efficiency: 0.8"
+ANY_SOURCE = under("source", PYTHIA, GENERATE) | {"source.decay_long_lived: false": RECONSTRUCT}
+ANY_CHANNEL = {
+    "seed: 2": GENERATE,
+    **under("detector", "field: 4; acceptance.min_theta: 25", RECONSTRUCT),
+    "sizes.A: 900": TRAIN,
+    "sizes.test: 900": SCORE,
+    "taggers.bdt.depth: 2": TRAIN,
+    "evaluation.resamples: 200": EVALUATE,
+    "title: New": REPORT,
+    **ANY_SOURCE,
+}
+AT_LEP = ANY_CHANNEL | {
+    **under("source", "energy: 90; min_momentum: 0.04; events_per_shard: 5k", GENERATE),
+    "source.candidates_per_event: 0.005": GENERATE,  # It adds shards.
+}
+SMALL = (
+    "scans: null & verdicts: null & replicas: 0 & trainings: [single, cascade] & taggers: null & "
+    "taggers.bdt.trees: 20 & sizes: {A: 1000, C: 1000, validation: 1000, test: 1000}"
+)
+HADRONS = "scans: null & label: hadron"
 
-def study_with(change=""):
+# For each other channel or source: a study, changes to it, and the cases for its own settings.
+OTHERS = {
+    "hemispheres": (
+        "lep_charm",
+        SMALL,
+        AT_LEP
+        | {c: rules for c, rules in CHANGES.items() if re.match(r"reconstruction\.(?!jets)", c)}
+        | under("detector.photons", CALORIMETER, RECONSTRUCT)
+        | under("detector.neutral_hadrons", CALORIMETER, RECONSTRUCT)
+        | under(
+            "reconstruction",
+            "y_cut: 0.03; events.min_tracks: 5; events.min_energy: 0.4; events.max_cos_thrust: 0.7",
+            RECONSTRUCT,
+        )
+        | {
+            "signal: b": TRAIN,
+            "mixture.b: 0.5": EVALUATE,
+            "detector.ionisation.overlap: 0.1": REPORT,
+        },
+    ),
+    "muons": (
+        "lep_muon",
+        SMALL,
+        AT_LEP
+        | under("detector.ionisation", "resolution: 0.05; overlap: 0.1", RECONSTRUCT)
+        | under(
+            "detector.muon_system",
+            "coil_radius: 2000; radius: 6000; interaction_lengths: 9; radiation_lengths: 70;"
+            "energy_loss: 2; coverage: 0.8; layer_efficiency: 0.8; position: 3; direction: 0.01;"
+            "resolution_scale: 2",
+            RECONSTRUCT,
+        )
+        | under("reconstruction", "min_momentum: 3; max_cos_theta: 0.8; max_match: 5", RECONSTRUCT)
+        | {"mixture.muon: 0.2": EVALUATE, "detector.photons.angle: 0.02": REPORT},
+    ),
+    "b_mesons": (
+        "belle2",
+        f"{SMALL} & detector.identification: null",
+        ANY_CHANNEL
+        | under(
+            "source", "electron_energy: 7.01; positron_energy: 4.01; events_per_shard: 5k", GENERATE
+        )
+        | under("detector.photons", CALORIMETER, RECONSTRUCT)
+        | under("detector.background", "photons: 9; energy: 0.1", RECONSTRUCT)
+        | under(
+            "detector.identification",
+            "momentum: 2; electron: 2; muon: 2; kaon: 2; proton: 2; scale: 2",
+            RECONSTRUCT,
+        )
+        | under(
+            "reconstruction",
+            "max_dr: 5; max_dz: 5; max_tracks: 5; max_photons: 5; max_pair_chi2: 5;"
+            "kaon_window: 0.03; lambda_window: 0.03",
+            RECONSTRUCT,
+        ),
+    ),
+    "card": (
+        "tiny",
+        f"{HADRONS} & source.card: ttbar",
+        ANY_SOURCE
+        | under(
+            "source",
+            f"card: ['Top:all = on']; energy: 13000; jets_per_shard: 500; {JETS}; {KEEP}",
+            GENERATE,
+        ),
+    ),
+    "files": (
+        "tiny",
+        f"{HADRONS} & source: null & source.files: events.hepmc",
+        under(
+            "source",
+            "files: events.lhe; weight: up; pythia: ['310:mayDecay = on']; decay_long_lived: false;"
+            f"{JETS}; {KEEP}; min_momentum: 0.05 & channel: hemispheres & detector: opal &"
+            " label: null & mixture: {b: 1, c: 1, light: 1} & sizes.test: 1000",
+            GENERATE,
+        )
+        | under(
+            "source",
+            "split: {A: 0.2}; cross_sections: {events.hepmc: 3}; energy: 7000;beams: [2212, -2212]",
+            RECONSTRUCT,
+        ),
+    ),
+}
+
+# For each kind of tagger: the settings to start from, and changes that must each retrain it.
+KINDS = {
+    "bdt": ("", "trees: 30; depth: 2; learning_rate: 0.2; min_child_weight: 1; subsample: 0.5"),
+    "ann": ("", "hidden: 5; hidden_stage2: 5; epochs: 5; learning_rate: 0.2; weight_decay: 0"),
+    "adaboost": ("min_leaf: 100", "trees: 30; min_leaf: 50"),
+    "fisher": ("", "features: [sv_mass, sv_fraction]"),
+    "svm": ("", "solver: exact; centres: 50; width: 1; c: 1; background_weight: 1"),
+    "transformer": (
+        "",
+        "preset: tflat; tokens: {tokens: d0}; width: 8; blocks: 1; heads: 1; key_size: 8;"
+        "feed_forward: 8; head: 8; norm: post; activation: selu; batch_norm: true; dropout: 0.1;"
+        "epochs: 2; patience: 2; batch_size: 64; learning_rate: 0.1; weight_decay: 0; warm_up: 0;"
+        "final_rate: 1; origin_task: 0; vertex_task: 1; threads: 2; device: cpu",
+    ),
+    "variable": ("features: weight_d0", "features: weight_z0"),
+    "estimator": (
+        "path: sklearn.svm.SVC",
+        "path: sklearn.svm.LinearSVC; options: {C: 2}",
+    ),
+}
+ANY_TAGGER = under(
+    "taggers.own", "features: sv_mass; select: 1; seed: 1; trainings: single; replicas: 2", TRAIN
+) | {"taggers.own.label: Mine": REPORT, "taggers.own.scans: frozen": SCORE}
+
+
+def study_with(change="", name="tiny"):
     layers = []
     for part in filter(None, change.split(" & ")):
         path, _, value = part.partition(": ")
@@ -162,114 +297,267 @@ def study_with(change=""):
         for key in reversed(path.split(".")):
             document = {key: document}
         layers.append(Layer("change", as_document(document, "change")))
-    return Library([ROOT / "tests", *LIBRARY.folders]).load("tiny", layers)
+    return Library([ROOT / "tests", *LIBRARY.folders]).load(name, layers)
 
 
-def jobs_of(study):
-    found, waiting = {}, [("write_report", Plan("tiny", study).write_report())]
-    while waiting:
-        rule, task = waiting.pop()
-        if (job := (rule, *task.wildcards.values())) not in found:
-            found[job] = task.key
-            waiting += [(RULES[name], t) for name, tasks in task.needs.items() for t in tasks]
-    return found
+@pytest.fixture(scope="module")
+def flow(tmp_path_factory):
+    """The Snakefile's own, in a folder with two files of events."""
+    with chdir(tmp_path_factory.mktemp("flow")), api.SnakemakeApi() as snakemake:
+        Path("events.lhe").write_text(lhe_text([1.0]))
+        write_hepmc(Path("events.hepmc"), hepmc_events(2, 1))
+        workflow = snakemake.workflow(ResourceSettings(cores=1), snakefile=ROOT / "Snakefile")
+        yield workflow._workflow.globals["flow"]
+
+
+@pytest.fixture
+def jobs_of(flow):
+    """The key of each job that a study's report needs, by its rule and wildcards."""
+    steps = [(flow.workflow.get_rule(name), step) for name, step in flow._steps.items()]
+
+    @cache
+    def job_of(path):
+        rule, step = next(pair for pair in steps if pair[0].is_producer(path))
+        found = rule.get_wildcards(path)
+        return step, found, (step.rule, *(v for k, v in found.items() if k != "study"))
+
+    def jobs_of(study):
+        flow._plans["tiny"] = Plan("tiny", study)
+        flow.key_of.cache_clear()
+        for _, step in steps:
+            step._tasks.clear()
+        found, waiting = {}, ["results/tiny/report.html"]
+        while waiting:
+            step, wildcards, job = job_of(path := waiting.pop())
+            if job not in found:
+                found[job] = flow.key_of(path)
+                waiting += [path for files in step._inputs for path in files(wildcards)]
+        return found
+
+    return jobs_of
 
 
 def rerun(before, after):
     return {job for job, key in after.items() if before.get(job) != key}
 
 
-def settings_of(settings, path=()):
+def rules_rerun(before, after):
+    return {job[0] for job in rerun(before, after)}
+
+
+def settings_of(settings, *path):
     for key, value in settings:
         whole = isinstance(value, Counts | Dependence | LeptonId | Split)
         if isinstance(value, Settings) and not whole:
-            yield from settings_of(value, (*path, key))
-        else:
+            yield from settings_of(value, *path, *[key] * (key != "channel"))
+        elif key != "kind":
             yield ".".join((*path, key))
 
 
-def test_every_setting_reruns_exactly_what_depends_on_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "ANY_FILE").write_text(lhe_text([1.0]))
-    study = study_with()
-    changed = [change.partition(": ")[0] + "." for change in CHANGES]
-    names = [*settings_of(study), *settings_of(study.taggers["bdt"], ("taggers", "bdt"))]
-    assert [name for name in names if not any(c.startswith(f"{name}.") for c in changed)] == []
-    before = jobs_of(study)
-    found = {c: {job[0] for job in rerun(before, jobs_of(study_with(c)))} for c in CHANGES}
-    assert {c: rules ^ CHANGES[c] for c, rules in found.items() if rules != CHANGES[c]} == {}
+def value_at(study, path):
+    found = study.model_dump()
+    for key in path.split("."):
+        found = (found or {}).get(key)
+    return found
 
 
-def test_a_change_stays_within_its_tagger_its_point_or_its_new_shards():
+def check_cases(jobs_of, name, start, cases, settings):
+    """Each of these settings has a case, and each case changes its own and reruns its rules."""
+    paths = {case: case.partition(": ")[0] for case in cases}
+    study = study_with(start, name)
+    untried = [
+        s for s in settings(study) if not any(f"{p}.".startswith(f"{s}.") for p in paths.values())
+    ]
+    assert untried == []
+    before, idle, wrong = jobs_of(study), [], {}
+    for case, expected in cases.items():
+        changed = study_with(f"{start} & {case}", name)
+        if value_at(changed, paths[case]) == value_at(study, paths[case]):
+            idle.append(case)
+        if (found := rules_rerun(before, jobs_of(changed))) != expected:
+            wrong[case] = found ^ expected
+    assert (idle, wrong) == ([], {})
+
+
+def test_every_setting_reruns_exactly_what_depends_on_it(jobs_of):
+    def settings(study):
+        return [*settings_of(study), *settings_of(study.taggers["bdt"], "taggers", "bdt")]
+
+    check_cases(jobs_of, "tiny", "", CHANGES, settings)
+
+
+@pytest.mark.parametrize("other", OTHERS)
+def test_so_does_every_setting_of_another_channel_or_source(jobs_of, other, monkeypatch):
+    # Only for files that name no beams do `source.beams` and `source.energy` count.
+    monkeypatch.setattr("tagscan.generate.files.beams_of", lambda *_: None)
+
+    def settings(study):
+        yield from settings_of(study.source, "source")
+        yield from settings_of(study.channel) if other in CHANNELS.paths else ()
+        for part in study.channel.parts:
+            yield from settings_of(study.detector.parts[part], "detector", part)
+
+    check_cases(jobs_of, *OTHERS[other], settings)
+
+
+@pytest.mark.parametrize("kind", TAGGERS.paths)
+def test_so_does_every_setting_of_every_kind_of_tagger(jobs_of, kind):
+    given, changes = KINDS[kind]
+    start = (
+        "scans.pileup: null & scans.size: null & taggers: null & "
+        f"taggers.own: {{{given}}} & taggers.own.kind: {kind}"
+    )
+    cases = ANY_TAGGER | under("taggers.own", changes, TRAIN)
+    check_cases(
+        jobs_of, "tiny", start, cases, lambda s: settings_of(s.taggers["own"], "taggers", "own")
+    )
+
+
+def test_the_cases_take_in_every_channel_source_and_part(flow):
+    studies = [study_with(), *(study_with(start, name) for name, start, _ in OTHERS.values())]
+    assert {study.channel.kind for study in studies} == set(CHANNELS.paths)
+    assert {study.source.kind for study in studies} | {"pileup"} == set(SOURCES.paths)
+    assert {part for study in studies for part in study.channel.parts} == set(PARTS.paths)
+
+
+def test_a_change_stays_within_its_tagger_its_point_or_its_new_shards(jobs_of):
     before = jobs_of(study_with())
 
     def jobs(change, *rules):
         return {job[1:] for job in rerun(before, jobs_of(study_with(change))) if job[0] in rules}
 
-    assert {job[2] for job in jobs("taggers.bdt.depth: 2", "train_tagger", "score_tagger")} == {
-        "bdt"
-    }
+    deeper = jobs("taggers.bdt.depth: 2", "train_tagger", "score_tagger")
+    assert {tagger for _, tagger in deeper} == {"bdt"}
     new_value = "scans.resolution.values: [1.5, 2]"
-    assert {job[1] for job in jobs(new_value, *RECONSTRUCT - REPORT)} == {"resolution_2"}
-    assert {job[1] for job in jobs(new_value, "write_table")} == {"resolution", "systematics"}
+    assert {job[0] for job in jobs(new_value, *RECONSTRUCT - REPORT)} == {"resolution_2"}
+    assert jobs(new_value, "write_table") == {("resolution",), ("systematics",)}
     assert {job[1] for job in jobs("sizes.C: 3000", "generate_shard")} == {"C_b_2", "C_light_2"}
     larger = "scans.size.values: [[500, 1000], [1000, 3000]]"
-    assert {job[1:] for job in jobs(larger, "reconstruct_jets")} == {
-        ("nominal", "C_b_2"),
-        ("nominal", "C_light_2"),
-    }
+    assert jobs(larger, "reconstruct_jets") == {("nominal", "C_b_2"), ("nominal", "C_light_2")}
     depth = "scans.depth: {setting: taggers.bdt.depth, values: 2}"
-    assert jobs(depth, "reconstruct_jets", "train_tagger") == {("tiny", "depth_2", "bdt")}
+    assert jobs(depth, "reconstruct_jets", "train_tagger") == {("depth_2", "bdt")}
+    mass = "scans.mass: {setting: source.higgs_mass, values: 125}"
+    assert {job[0] for job in jobs(mass, *RECONSTRUCT - REPORT)} == {"mass_125"}
+    assert len({sample for sample, _ in jobs(mass, "generate_shard")}) == 1
 
 
-def test_a_librarys_version_reruns_the_stage_that_it_decides(monkeypatch):
-    before, version = jobs_of(study_with()), fingerprints.metadata.version
+@pytest.mark.parametrize(
+    ("name", "start", "tagger"),
+    [
+        ("tiny", "", "{kind: bdt, features: wide}"),
+        ("tiny", "", "{kind: transformer}"),
+        ("lep_charm", SMALL, "{kind: transformer}"),
+        ("belle2", SMALL, "{kind: transformer}"),
+    ],
+)
+def test_adding_a_tagger_with_more_inputs_retrains_no_other(jobs_of, name, start, tagger):
+    before, after = (
+        jobs_of(study_with(c, name)) for c in (start, f"{start} & taggers.new: {tagger}")
+    )
+    jobs = {job for job in rerun(before, after) if job[0] not in EVALUATE}
+    assert not jobs & before.keys()
+    # Its further inputs go in files of their own.
+    jobs -= {job for job in jobs if job[-1].endswith((".wide", ".tokens"))}
+    assert {(job[0], job[-1]) for job in jobs} == {("train_tagger", "new"), ("score_tagger", "new")}
+
+
+@contextmanager
+def patched(target, name, value):
+    """Fingerprints are cached for the length of a run, which this stands for."""
     caches = (fingerprints.versions, fingerprints.fingerprint)
-    for library, rules in (
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(target, name, value)
+            for cached in caches:
+                cached.cache_clear()
+            yield
+    finally:
+        for cached in caches:
+            cached.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("library", "rules"),
+    [
         ("xgboost-cpu", TRAIN),
         ("numba", RECONSTRUCT),
         ("fastjet", EVERYTHING),
         ("matplotlib", {"draw_figures", "write_report"}),
-    ):
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                fingerprints.metadata,
-                "version",
-                lambda name, new=library: "99" if name == new else version(name),
-            )
-            for cache in caches:
-                cache.cache_clear()
-            assert {job[0] for job in rerun(before, jobs_of(study_with()))} == rules
-    for cache in caches:
-        cache.cache_clear()
+    ],
+)
+def test_a_librarys_version_reruns_the_stage_that_it_decides(jobs_of, library, rules):
+    before, version = jobs_of(study_with()), fingerprints.metadata.version
+    with patched(fingerprints.metadata, "version", lambda n: "99" if n == library else version(n)):
+        assert rules_rerun(before, jobs_of(study_with())) == rules
 
 
-def test_every_module_that_a_stage_imports_is_fingerprinted_by_then():
-    # Settings reach a job through its order; the rest here decide no number.
-    exempt = ("errors.py", "settings.py", "__init__.py", "schema.py", "flow/")
-    covered = set()
-    for rule in fingerprints.SOURCES:
-        files = fingerprints.source_files(rule)
-        own = set(files) | covered
-        covered = own if rule in SCORE - REPORT | {"reconstruct_jets", "train_tagger"} else covered
-        for file in files:
-            imports = [
-                n
-                for n in ast.walk(ast.parse(file.read_text() if file.suffix == ".py" else ""))
-                if isinstance(n, ast.ImportFrom)
-            ]
-            for name in (
-                f"{n.module}{part}"
-                for n in imports
-                for part in ("", *(f".{a.name}" for a in n.names))
-            ):
-                path = fingerprints.PACKAGE.parent / f"{name.replace('.', '/')}.py"
-                if path.exists() and not any(part in str(path) for part in exempt):
-                    assert path in own, f"{rule}: {file.name} imports {name}"
+def edited(pattern, edit):
+    """As if the source files that match had this edit."""
+    read = Path.read_bytes
+    return patched(Path, "read_bytes", lambda p: edit(read(p)) if p.match(pattern) else read(p))
+
+
+def test_a_comment_or_a_docstring_reruns_nothing(jobs_of):
+    def reworded(text):
+        text = re.sub(rb'(?m)^( *)"""(?=[A-Z])', rb'\1"""Reworded. ', text)
+        return b'"""A new docstring."""\n\n# A new comment.\n' + text
+
+    studies = study_with(), study_with(SMALL, "lep_muon")
+    before = list(map(jobs_of, studies))
+    with edited("*.py", reworded):
+        assert b"Reworded" in (fingerprints.PACKAGE / "detector/muon_system.py").read_bytes()
+        assert list(map(jobs_of, studies)) == before
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "rules"),
+    [
+        ("detector/muon_system.py", "tiny", set()),
+        ("detector/muon_system.py", "lep_muon", RECONSTRUCT),
+        ("features/jets.py", "tiny", RECONSTRUCT),
+        ("taggers/svm.py", "tiny", set()),
+        ("taggers/forest.py", "tiny", TRAIN),
+        ("scripts/score_tagger.py", "tiny", SCORE),
+        ("study/schema.py", "tiny", REPORT),
+    ],
+)
+def test_an_edit_to_code_reruns_the_jobs_that_import_it(jobs_of, file, name, rules):
+    study = study_with(SMALL * (name != "tiny"), name)
+    before = jobs_of(study)
+    with edited(file, lambda text: text + b"\nEDITED = True\n"):
+        assert rules_rerun(before, jobs_of(study)) == rules
+
+
+def test_every_module_that_a_stage_imports_is_fingerprinted(jobs_of):
+    # These run a job, but decide none of its numbers.
+    exempt = {"fingerprints.py", "flow/job.py", "flow/kernels.py"}
+    hashed, digest = [], fingerprints.code_digest
+    with patched(fingerprints, "code_digest", lambda files: hashed.append(files) or digest(files)):
+        jobs_of(study_with())
+        for name, start, _ in OTHERS.values():
+            jobs_of(study_with(start, name))
+
+    @cache
+    def imported_by(file):
+        names = set()
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+            elif isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+        paths = {fingerprints.PACKAGE.parent / f"{name.replace('.', '/')}.py" for name in names}
+        return {path for path in paths if path.exists() and not any(map(path.match, exempt))}
+
+    scripts = {file.stem for files in hashed for file in files if file.parent.name == "scripts"}
+    assert scripts == RECONSTRUCT
+    for files in hashed:
+        assert all(ROOT in file.parents and ".venv" not in file.parts for file in files)
+        assert set().union(*map(imported_by, files)) <= files
 
 
 def test_studies_share_events_where_their_sources_agree():
-    keys = {name: sample_key(LIBRARY.load(name)) for name in LIBRARY.study_names()}
+    studies = {name: LIBRARY.load(name) for name in LIBRARY.study_names()}
+    keys = {name: Stock(study.seed, study.pipeline.source).key for name, study in studies.items()}
     assert keys["paper"] == keys["verdict"] == keys["verdict_hadron"] == keys["paper_modern"]
     assert len({keys["paper"], keys["quick"], keys["lhc"]}) == 3
 

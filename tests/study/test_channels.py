@@ -3,12 +3,17 @@ import re
 import pytest
 
 from support import ROOT, shipped
+from tagscan.channels import CHANNELS
+from tagscan.data.traits import Traits
 from tagscan.errors import UserError
 from tagscan.flow.plan import Plan
-from tagscan.flow.samples import sample_key
-from tagscan.reconstruct.channels import CHANNELS
+from tagscan.flow.samples import Stock
 from tagscan.study.library import Library
-from tagscan.train.taggers import transformer
+from tagscan.taggers import transformer
+
+
+def sample_key(study):
+    return Stock(study.seed, study.pipeline.source).key
 
 
 @pytest.mark.parametrize(
@@ -23,7 +28,7 @@ from tagscan.train.taggers import transformer
             {"source": {"pythia": "23:onMode = on"}},
             "source.pythia: .*sets this itself",
         ),
-        ("lep_charm", {"detector": {"pileup": {"mean": 5}}}, "detector.pileup: does not apply"),
+        ("lep_charm", {"detector": {"pileup": {"mean": 5}}}, "detector.pileup: is of protons"),
         ("lep_charm", {"taggers": {"ann": {"select": 28}}}, "ann.select: it has only 27"),
         ("lep_charm", {"taggers": {"svm": {"solver": "exact"}}}, "svm.solver: exact takes up to"),
         ("lep_charm", {"source": {"energy": 189}}, "mixture: holds at the Z"),
@@ -55,16 +60,45 @@ def test_bad_settings_are_named(study, overrides, message):
 
 def test_no_channel_offers_truth_as_an_input():
     truth = {"label", "cause", "origin", "start", "species", "group", "weight", "event", "own"}
-    for channel in CHANNELS.values():
-        assert not truth & {*channel.features, *channel.own_token}.union(*channel.tokens.values())
+    for traits in (CHANNELS[name].traits for name in CHANNELS.paths):
+        assert not truth & {*traits.features, *traits.own_token}.union(*traits.tokens.values())
 
 
-def test_only_studies_with_a_transformer_need_torch(monkeypatch):
+@pytest.mark.parametrize("name", ["label", "origin", "cause"])
+@pytest.mark.parametrize("place", ["feature_sets", "own_token", "tokens"])
+def test_a_users_channel_cannot_offer_truth_either(name, place):
+    inputs = {"feature_sets": {}, place: (name,) if place == "own_token" else {"all": (name,)}}
+    with pytest.raises(ValueError, match=f"{name}: truth cannot be"):
+        Traits("toy", {"one": 1, "other": 0}, "rejection", **inputs)
+
+
+def test_a_detector_may_hold_parts_that_its_channel_does_not_use():
+    study = shipped("lep_charm", {"detector": {"muon_system": {"coverage": 0.5}}})
+    assert study.detector.parts["muon_system"].coverage == 0.5
+    assert study.pipeline == shipped("lep_charm").pipeline
+
+
+def test_steps_can_be_named_by_import_path():
+    changes = {
+        "channel": "tagscan.channels.muons.Muons",
+        "taggers": {"own": {"kind": "tagscan.taggers.fisher.Fisher"}},
+    }
+    study = shipped("lep_muon", changes)
+    assert type(study.channel) is CHANNELS["muons"]
+    assert type(study.taggers["own"]).__name__ == "Fisher"
+    with pytest.raises(UserError, match=r"channel: .*Fisher is not a subclass of Channel"):
+        shipped("lep_muon", {"channel": "tagscan.taggers.fisher.Fisher"})
+
+
+def test_only_studies_with_a_transformer_need_torch(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(transformer, "find_spec", lambda name: None)
     needing = set()
     for name in Library([ROOT / "config"]).study_names():
         try:
-            Plan(name, shipped(name)).evaluate_point("nominal")
+            plan = Plan(name, shipped(name))
+            for tagger in plan.study.taggers:
+                plan.score_tagger("nominal", tagger)
         except UserError as error:
             assert re.search(
                 r"taggers.transformer: .*pip install 'tagscan\[transformer\]'", str(error)
@@ -86,5 +120,5 @@ def test_counting_on_fewer_candidates_adds_shards_to_the_same_sample():
         shipped("lep_muon", {"source": {"candidates_per_event": 0.03}}),
     )
     assert sample_key(usual) == sample_key(wary) != sample_key(shipped("lep_charm"))
-    assert wary.per_shard("muon") < usual.per_shard("muon")
+    assert wary.source.per_shard("muon") < usual.source.per_shard("muon")
     assert sample_key(shipped("lep_charm")) == sample_key(shipped("lep_bottom"))

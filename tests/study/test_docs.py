@@ -2,40 +2,86 @@ import re
 import typing
 
 from support import ROOT
+from tagscan.channels import CHANNELS
+from tagscan.channels.b_mesons import CATEGORIES, CATEGORY_COLUMNS, CATEGORY_SUMS
+from tagscan.detector.settings import PARTS, Dependence
 from tagscan.fields import Settings
-from tagscan.reconstruct.channels import CHANNELS
-from tagscan.reconstruct.ee.features import CATEGORIES, CATEGORY_COLUMNS, CATEGORY_SUMS
-from tagscan.study.channels import STUDIES
+from tagscan.sources import SOURCES
 from tagscan.study.library import Library
-from tagscan.study.schema import Published
-from tagscan.train.taggers import KINDS
+from tagscan.study.schema import Published, Study
+from tagscan.taggers import TAGGERS
+from tagscan.taggers.base import Tagger
 
 
-def keys_of(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, Settings):
-        for name, field in annotation.model_fields.items() if annotation is not Published else ():
-            yield name
-            yield from keys_of(field.annotation)
+def keys_of(annotation, path, seen):
+    """The path to each key. Settings that recur are described once, where they first stand."""
+    if isinstance(annotation, type) and issubclass(annotation, Settings) and annotation not in seen:
+        seen.add(annotation)
+        for name, field in annotation.model_fields.items():
+            if name != "kind":
+                yield (*path, name)
+                yield from keys_of(field.annotation, (*path, name), seen)
     for argument in typing.get_args(annotation):
-        yield from keys_of(argument)
+        yield from keys_of(argument, path, seen)
 
 
-def quoted_words(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+def all_keys():
+    seen = {Published, SOURCES["pileup"]}
+    yield from keys_of(Dependence, ("detector",), seen)
+    yield from keys_of(Study, (), seen)
+    yield from (("source", "kind"), ("detector", "kind"), ("taggers", "kind"))
+    for name in CHANNELS.paths:
+        yield from keys_of(CHANNELS[name], (), seen)
+    for name in SOURCES.paths:
+        yield from keys_of(SOURCES[name], ("source",), seen)
+    for name in PARTS.paths:
+        yield from keys_of(PARTS[name], ("detector", name), seen)
+    for name in TAGGERS.paths:
+        own = keys_of(TAGGERS[name], ("taggers", name), seen)
+        yield from (path for path in own if path[-1] not in Tagger.model_fields)
+
+
+def quoted(text):
     return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
 
 
-def test_every_setting_and_feature_is_documented():
-    keys = {key for kind in (*STUDIES.values(), *KINDS.values()) for key in keys_of(kind)}
-    assert len(keys) > 100
-    assert (keys | set(KINDS)) - quoted_words("configuration.md") == set()
-    names = {*CATEGORY_COLUMNS, *CATEGORY_SUMS}
-    for columns in CATEGORY_COLUMNS.values():
-        names |= set(columns)
-    for channel in CHANNELS.values():
-        names |= set(channel.features) - set(CATEGORIES)
-        names |= {column for columns in channel.tokens.values() for column in columns}
-    assert names - quoted_words("physics.md") - quoted_words("channels.md") == set()
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def rows(text, first_column):
+    """For each row of such tables, the names in its heading, first column and column `of`."""
+    for section in re.split(r"(?m)^## ", text):
+        for table in re.findall(r"(?m)(?:^\|.*\n)+", section):
+            lines = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()]
+            header, context = lines[0], quoted(section.partition("\n")[0])
+            context |= {"transformer"} if "`tflat`" in header else set()
+            for cells in lines[2:] if header[0] == first_column else ():
+                yield context | quoted(cells[0]) | quoted(cells[1] * (header[1] == "of"))
+
+
+def without_a_row(text):
+    found = list(rows(text, "key"))
+    return sorted({".".join(p) for p in all_keys() if not any({*p} <= row for row in found)})
+
+
+def test_every_setting_has_a_row_in_a_table():
+    assert len(set(all_keys())) > 200
+    assert without_a_row(page("configuration.md")) == []
+    kinds = set().union(*rows(page("configuration.md"), "`kind`"))
+    assert {*TAGGERS.paths, *SOURCES.paths} - kinds == {"pileup"}  # No study names that one.
+
+
+def test_a_mention_elsewhere_does_not_stand_for_a_row():
+    text = page("configuration.md").replace("| `tails.fraction`, `scale` |", "| `tails.fraction` |")
+    assert "detector.tails.scale" in without_a_row(f"{text}\nSee `detector.tails.scale`.\n")
+
+
+def test_every_feature_is_documented():
+    names = {*CATEGORY_COLUMNS, *CATEGORY_SUMS}.union(*CATEGORY_COLUMNS.values())
+    for traits in (CHANNELS[name].traits for name in CHANNELS.paths):
+        names |= (set(traits.features) - set(CATEGORIES)).union(*traits.tokens.values())
+    assert names - quoted(page("physics.md")) - quoted(page("channels.md")) == set()
 
 
 def test_the_tutorials_files_are_valid_and_short(tmp_path):

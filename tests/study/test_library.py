@@ -134,6 +134,7 @@ def test_ordinary_variations_give_the_clean_result(load, typed):
         ),
         ("scans: {x: {setting: detector.tails, values: [1]}}", "Its keys: fraction, scale"),
         ("scans: {x: {setting: seed, values: [2]}}", "'seed' cannot be scanned"),
+        ("scans: {x: {setting: source.jets_per_shard.b, values: 500}}", "cannot be scanned"),
         ("scans: {size: {retrain: false}}", "no tagger is evaluated"),
         ("scans: {nominal: {setting: detector.field, values: [1]}}", "another table has this name"),
         ("grids: {both: [pileup, resolutoin]}", "Did you mean 'resolution'"),
@@ -174,7 +175,7 @@ def test_an_unset_limit_counts_as_infinite(load):
 
 
 def test_a_card_without_charm_generates_none(load):
-    assert load("extends: lhc\nflavours: [b, light]").events.jets_per_shard.c == 0
+    assert load("extends: lhc\nflavours: [b, light]").pipeline.source.jets_per_shard.c == 0
 
 
 def test_the_same_events_under_two_names_are_refused(load, tmp_path):
@@ -222,6 +223,12 @@ def test_any_number_can_be_scanned_and_two_scans_make_a_grid(load):
     assert tables["both"] == ["ibl_30+depth_2", "depth_2", "ibl_30", "nominal"]
     changed = settings_at(study, checked_point(study, "ibl_30+depth_2"))
     assert (changed.detector.material[1].radius, changed.taggers["bdt"].depth) == (30, 2)
+
+
+def test_a_number_of_the_source_can_be_scanned(load):
+    study = load("extends: quick\nscans: {mass: {setting: source.higgs_mass, values: 125}}")
+    assert [point.name for point in table_points(study)["mass"]] == ["nominal", "mass_125"]
+    assert settings_at(study, checked_point(study, "mass_125")).source.higgs_mass == 125
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,18 @@ from event_files import lhe_text
 from support import ROOT, gaussian_jets, shipped
 from tagscan.errors import UserError
 from tagscan.flow import checksums
-from tagscan.flow.samples import sample_key
+from tagscan.flow.samples import Stock
 from tagscan.generate import pythia
 from tagscan.study.library import Library
 from tagscan.study.published import unmatched
-from tagscan.train.taggers.base import Lesson
+from tagscan.taggers.base import TrainingSet
 
 CARD = "extends: lhc\nsource: {card: own.cmnd}"
 TOP = "Top:gg2ttbar = on\n"
+
+
+def sample_key(study):
+    return Stock(study.seed, study.pipeline.source).key
 
 
 @pytest.fixture
@@ -144,7 +148,20 @@ def test_event_files_are_known_by_their_content(load, tmp_path, monkeypatch):
 
 
 def test_released_samples_keep_their_keys():
-    assert sample_key(shipped("paper")) == "249e2679bee7b95d"
+    released = {
+        "paper": ["249e2679bee7b95d", "4086a4b1f0dbf3c1"],
+        "quick": ["3d512116e06fb0b9", "597677b55eb19ebe"],
+        "lhc": ["8444917d927fd6bd", "f3cc01f6e4142551"],
+        "lep_charm": ["9983c59506acf146"],
+        "lep_muon": ["1899908186b4b96e"],
+        "belle2": ["2ededa5c085ce0a0"],
+    }
+    found = {}
+    for name in released:
+        found[name] = [sample_key(study := shipped(name))]
+        if study.channel.kind == "jets":
+            found[name].append(Stock(study.seed, study.pileup_pool.source(study.source)).key)
+    assert found == released
 
 
 ESTIMATORS = """\
@@ -174,9 +191,9 @@ def test_options_have_their_types_and_inner_estimators_their_seeds(load, tmp_pat
     assert tagger.options == in_job.options == expected | {"x": None}
     jets = gaussian_jets(np.random.default_rng(1), 200, {5: (1, 1), 0: (0, 0)})
     others = gaussian_jets(np.random.default_rng(2), 200, {5: (1, 1), 0: (0, 0)})
-    target, weight = (jets.columns["label"] == 0).astype(int), np.ones(400)
+    target, weight = np.asarray(jets.label == 0).astype(int), np.ones(400)
     one, again, other = (
-        tagger.score(tagger.fit(Lesson(jets, target, weight, (1.0,), seed)), others)
+        tagger.score(tagger.fit(TrainingSet(jets, target, weight, (1.0,), seed)), others)
         for seed in (1, 1, 2)
     )
     assert np.array_equal(one, again) and not np.array_equal(one, other)

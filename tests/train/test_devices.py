@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tagscan.errors import UserError
-from tagscan.train.taggers.transformer import devices
+from tagscan.taggers.transformer import devices
 
 
 @pytest.fixture

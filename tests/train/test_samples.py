@@ -8,9 +8,9 @@ import pytest
 from event_files import hepmc_events, lhe_text, write_hepmc
 from support import Builder, shipped
 from tagscan.errors import UserError
-from tagscan.score.scores import write_scores
+from tagscan.evaluate import scoring
+from tagscan.taggers.fisher import Fisher
 from tagscan.train import trainings
-from tagscan.train.taggers.fisher import Fisher
 
 SIZES = {"A": 20, "C": 30, "validation": 25, "test": 35}
 QUICK = {"pythia": ["PartonLevel:MPI = off"]}
@@ -50,21 +50,26 @@ def builder_of(source, folder):
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_tagger_gets_disjoint_and_complete_samples(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    builder, fit, score, fitted, scored = (
-        builder_of(source, tmp_path),
-        Fisher.fit,
-        Fisher.score,
-        [],
-        [],
-    )
+    builder, fitted, scored, truth = builder_of(source, tmp_path), [], [], {}
+    fit, score, inputs = Fisher.fit, Fisher.score, Fisher.inputs
+
+    def noting_truth(tagger, candidates):
+        """A tagger is not told which candidates it has, so note that as its inputs are taken."""
+        seen = inputs(tagger, candidates)
+        truth[id(seen)] = seen, candidates
+        return seen
+
+    monkeypatch.setattr(Fisher, "inputs", noting_truth)
     monkeypatch.setattr(Fisher, "fit", lambda *a: fitted.append(a[1]) or fit(*a))
-    monkeypatch.setattr(Fisher, "score", lambda *a: scored.append(a[2].columns) or score(*a))
+    monkeypatch.setattr(Fisher, "score", lambda *a: scored.append(a[2]) or score(*a))
+    monkeypatch.setattr(scoring, "_BESIDE_SCORES", (*scoring._BESIDE_SCORES, "pt", "eta"))
     builder.model("fisher")
     scored.clear()
     builder.scores("fisher")
-    single, pooled = (lesson.candidates.columns for lesson in fitted)
+    single, pooled = (taught.candidates for taught in fitted)
 
-    def rows(*tables):
+    def rows(*handed):
+        tables = [truth[id(seen)][1] for seen in handed]
         names = ("group", "label", "pt", "eta")
         return {row for t in tables for row in zip(*(t[n].tolist() for n in names), strict=True)}
 
@@ -72,7 +77,7 @@ def test_a_tagger_gets_disjoint_and_complete_samples(source, tmp_path, monkeypat
     samples = {
         "A": rows(single),
         "C": rows(pooled) - rows(single),
-        "validation": rows(fitted[0].validation.candidates.columns),
+        "validation": rows(fitted[0].validation.candidates),
         "test": rows(*scored),
     }
     for role, sample in samples.items():
@@ -84,14 +89,16 @@ def test_a_tagger_gets_disjoint_and_complete_samples(source, tmp_path, monkeypat
         assert not {row[2:] for row in one if row[2]} & {row[2:] for row in other}
 
 
-def test_overlapping_samples_are_refused(tmp_path):
+def test_overlapping_samples_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     builder = builder_of("b_mesons", tmp_path)
     task, model = builder.plan.train_tagger("nominal", "fisher"), builder.model("fisher")
-    paths, samples = builder.candidates(task), task.order.samples
-    twice = task.order.model_copy(update={"samples": samples | {"validation": samples["C"]}})
+    paths, samples = (
+        builder.candidates(builder.plan.training_parts("nominal", "fisher")),
+        task.params.samples,
+    )
+    twice = task.params.model_copy(update={"samples": samples | {"validation": samples["C"]}})
     with pytest.raises(UserError, match="C and validation share 60 production events"):
         trainings.train(twice, paths)
-    order = builder.plan.score_tagger("nominal", "fisher").order
-    order = order.model_copy(update={"test": samples["A"]})
     with pytest.raises(UserError, match="test and A, C or validation share 20 production"):
-        write_scores(order, tmp_path / "scores.root", paths, [model], [])
+        scoring.write_scores(samples["A"], tmp_path / "scores.root", paths, [model], [])

@@ -1,6 +1,7 @@
 import logging
 from dataclasses import replace
 
+import awkward as ak
 import numpy as np
 import onnxruntime
 import pytest
@@ -9,12 +10,11 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from support import padded
-from tagscan.arrays import Lists, take
+from tagscan.data.lists import lengths, lists, records
 from tagscan.export.transformer import transformer_model
-from tagscan.reconstruct.candidates import Candidates
-from tagscan.train.taggers.base import Lesson, Validation
-from tagscan.train.taggers.transformer import Transformer, fitting
-from tagscan.train.taggers.transformer.network import Block, Network
+from tagscan.taggers.base import TrainingSet, Validation
+from tagscan.taggers.transformer import Transformer, fitting
+from tagscan.taggers.transformer.network import Block, Network
 
 INPUTS = {"features": ["pt"], "tokens": {"tracks": ["d0", "pt"], "photons": ["energy"]}}
 SMALL = {"width": 16, "key_size": 8, "feed_forward": 32, "head": 16, "batch_size": 64, "epochs": 3}
@@ -32,12 +32,21 @@ def toy(seed, count):
     tracks = {"d0": rng.normal(signal), "pt": rng.exponential(3, len(signal))}
     tracks |= dict.fromkeys(("origin", "start"), signal.astype("i1"))
     photons = {"energy": rng.random(columns["n_photons"].sum())}
-    return Candidates(columns, {"tracks": tracks, "photons": photons})
+    for name, items in (("tracks", tracks), ("photons", photons)):
+        columns[name] = lists(records(items), columns[f"n_{name}"])
+    return records(columns)
 
 
-def lesson_of(count=1000, **changes):
+def training_set(tagger, count=1000, **changes):
     taught, held_out = (
-        Lesson(jets, (jets.columns["label"] == 0).astype(int), np.ones(len(jets)), (1.0,), 1)
+        TrainingSet(
+            tagger.inputs(jets),
+            np.asarray(jets.label == 0).astype(int),
+            np.ones(len(jets)),
+            (1.0,),
+            1,
+            auxiliary=tagger.auxiliary(jets),
+        )
         for jets in (toy(1, count), toy(2, 300))
     )
     return replace(
@@ -49,37 +58,35 @@ def lesson_of(count=1000, **changes):
 def fitted(request):
     settings = SMALL | {"preset": request.param, "blocks": 2, "learning_rate": 0.004}
     tagger = Transformer(**INPUTS, **settings, origin_task=0.5, vertex_task=0.5)
-    return tagger, tagger.fit(lesson_of())
+    return tagger, tagger.fit(training_set(tagger))
 
 
 def test_it_comes_near_the_likelihood_ratio(fitted):
     tagger, state = fitted
     jets = toy(3, 3000)
-    best = Lists(jets.counts("tracks")).sum(jets.lists["tracks"]["d0"] - 0.5)
+    best = np.asarray(ak.sum(jets.tracks.d0 - 0.5, axis=1))
     found = tagger.score(state, jets)
-    ours, ideal = (roc_auc_score(jets.columns["label"] == 5, s) for s in (found, best))
+    ours, ideal = (roc_auc_score(jets.label == 5, s) for s in (found, best))
     assert ours > ideal - 0.02
     assert stats.spearmanr(found, best).statistic > 0.9
-    bare = (jets.counts("tracks") == 0) & (jets.counts("photons") == 0)
+    bare = (lengths(jets.tracks) == 0) & (lengths(jets.photons) == 0)
     assert bare.sum() > 100
     assert np.abs(found[bare]).mean() < 0.7  # Without a token, either class is as likely.
-    np.testing.assert_allclose(tagger.score(state, jets.rows(bare)), found[bare], atol=1e-5)
+    np.testing.assert_allclose(tagger.score(state, jets[bare]), found[bare], atol=1e-5)
 
 
 def test_scores_ignore_order_padding_and_truth(fitted):
     tagger, state = fitted
     jets, rng = toy(4, 100), np.random.default_rng(5)
-    expected, tracks = tagger.score(state, jets), jets.lists["tracks"]
-    alone = [tagger.score(state, jets.rows(np.array([row])))[0] for row in range(0, 200, 9)]
+    expected, tracks = tagger.score(state, jets), jets.tracks
+    alone = [tagger.score(state, jets[[row]])[0] for row in range(0, 200, 9)]
     np.testing.assert_allclose(alone, expected[::9], atol=1e-5)
-    shuffled = take(tracks, Lists(jets.counts("tracks")).falling(rng.random(len(tracks["d0"])))[0])
-    assert not np.array_equal(shuffled["d0"], tracks["d0"])
-    blind = Candidates(
-        jets.columns | {"label": np.zeros(200)},
-        jets.lists | {"tracks": {name: shuffled[name] for name in ("d0", "pt")}},
-    )
+    order = ak.argsort(lists(rng.random(lengths(tracks).sum()), lengths(tracks)))
+    shuffled = tracks[order][["d0", "pt"]]
+    assert not ak.all(shuffled.d0 == tracks.d0)
+    blind = ak.with_field(ak.with_field(jets, shuffled, "tracks"), np.zeros(200), "label")
     np.testing.assert_allclose(tagger.score(state, blind), expected, atol=1e-5)
-    assert len(tagger.score(state, jets.rows(np.zeros(200, bool)))) == 0
+    assert len(tagger.score(state, jets[np.zeros(200, bool)])) == 0
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*axis name:UserWarning")
@@ -89,7 +96,7 @@ def test_onnx_agrees_whatever_the_padding_holds(fitted):
     jets, model = toy(6, 50), transformer_model(tagger, state, 18)
     session = onnxruntime.InferenceSession(model.SerializeToString())
     for rows, slots in ((np.arange(100), 8), (np.arange(100), 30), (np.arange(1), 8)):
-        inputs = padded(jets.rows(rows), tagger.features, tagger.tokens, slots)
+        inputs = padded(jets[rows], tagger.features, tagger.tokens, slots)
         found = session.run(None, inputs)[0][:, 0]
         np.testing.assert_allclose(found, tagger.score(state, jets)[rows], atol=1e-4)
     assert b"site-packages" not in model.SerializeToString()
@@ -122,13 +129,16 @@ def test_the_published_size_has_its_weights():
 
 def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, caplog):
     tagger = Transformer(**INPUTS, **SMALL, dropout=0.1, batch_norm=True)
-    lesson, run = lesson_of(200, checkpoint=tmp_path / "kept/fit.npz"), fitting.Training.run
-    whole = tagger.fit(replace(lesson, checkpoint=None))
+    taught, run = (
+        training_set(tagger, 200, checkpoint=tmp_path / "kept/fit.npz"),
+        fitting.Training.run,
+    )
+    whole = tagger.fit(replace(taught, checkpoint=None))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(fitting.Training, "run", lambda *a: run(*a) / (a[1] != 2))
-        tagger.fit(lesson)
+        tagger.fit(taught)
     with caplog.at_level(logging.INFO):
-        resumed = tagger.fit(lesson)
+        resumed = tagger.fit(taught)
     assert ("resuming after 2" in caplog.text, caplog.text.count("on validation")) == (True, 1)
     for name, array in whole.items():
         np.testing.assert_array_equal(resumed[name], array, err_msg=name)
@@ -136,9 +146,9 @@ def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, caplog):
 
 def test_it_stops_early_and_keeps_the_best_round():
     tagger = Transformer(**INPUTS, **SMALL | {"epochs": 500, "patience": 3, "warm_up": 0})
-    lesson = lesson_of(20)
-    state = tagger.fit(lesson)
-    losses, held_out = state["history"][:, 2], lesson.validation.lesson()
+    taught = training_set(tagger, 20)
+    state = tagger.fit(taught)
+    losses, held_out = state["history"][:, 2], taught.validation.as_trained()
     assert len(losses) == losses.argmin() + 4 < 500
     signed = tagger.score(state, held_out.candidates) * (1 - 2 * held_out.target)
     assert np.logaddexp(0, -signed).mean() == pytest.approx(losses.min(), rel=1e-4)
