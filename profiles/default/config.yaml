@@ -1,6 +1,6 @@
 # Snakemake applies this to every run, on a cluster too.
 scheduler: greedy
-# Each output's receipt decides whether it is out of date. Snakemake's other triggers would
+# Each output's build record decides whether it is out of date. Snakemake's other triggers would
 # regenerate all events after a mere checkout.
 rerun-triggers: mtime
 rerun-incomplete: true

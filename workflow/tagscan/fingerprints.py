@@ -81,8 +81,8 @@ def source_files(modules: Iterable[str]) -> set[Path]:
 
 
 def _home(top: str) -> Path | None:
-    """The folder that holds a top-level module, if that is loaded."""
-    module = sys.modules.get(top)
+    """The folder that holds a top-level module, if that is loaded and is not Python's own."""
+    module = None if top in sys.stdlib_module_names else sys.modules.get(top)
     place = next(iter(getattr(module, "__path__", ())), getattr(module, "__file__", None))
     return Path(place).resolve().parent if place else None
 

@@ -71,7 +71,7 @@ class Results:
             stores = {tuple(model.candidates): model.params.samples[role] for model in taught}
         if not stores:
             raise UserError(f"{self.folder}: no tagger used sample {role} at '{point}'")
-        fields = {}
+        fields: dict[str, Any] = {}
         for files, sample in stores.items():
             jets = join(read_sample([self._file(f"points/{name}") for name in files], sample))
             fields |= {name: jets[name] for name in jets.fields}

@@ -50,8 +50,8 @@ class Flow:
         self._steps: dict[str, Step] = {}
         self.key_of = cache(self._key_of)
 
-    def hook(self, name: str, own: Callable[[], None]) -> None:
-        """Set a handler such as `onstart`. That of a Snakefile which includes ours runs after it."""
+    def hook(self, name: str, own: Callable[[], object]) -> None:
+        """Set a handler such as `onstart`. That of an including Snakefile runs after it."""
         register = getattr(self.workflow, name)
         register(lambda log: own())
         setattr(self.workflow, name, lambda later: register(lambda log: (own(), later(log))))
@@ -87,10 +87,19 @@ class Flow:
     def plan(self, name: str) -> Plan:
         """A study's plan. It needs the event files, so any rule that makes them runs first."""
         if name not in self._plans:
+            self._lift_rate_limit()
             if self.made_events({"study": name}):
                 self._checkpoints.event_files.get(study=name)
             self._plans[name] = Plan(name, LIBRARY.load(name, self._request.overrides))
         return self._plans[name]
+
+    def _lift_rate_limit(self) -> None:
+        """The default limit on submissions protects a cluster. In a local run it only leaves a
+        timer behind for each job, and those come to take a tenth of a core."""
+        settings = self.workflow.scheduling_settings  # known only once the graph is being built
+        limit = settings and self.workflow.local_exec and settings.max_jobs_per_timespan
+        if limit and limit.max_jobs / limit.timespan >= 100:
+            settings.max_jobs_per_timespan = None
 
     def stock(self, key: str) -> samples.Stock:
         """What a folder of results/_samples stands for. Its path names no study."""
