@@ -8,7 +8,7 @@ source:
   jets_per_shard: {b: 20k, c: 7k, light: 40k}  # about the mixture that top pairs give
 detector: lhc
 reconstruction:
-  # With pile-up and material, these did better on the validation sample than the default cuts.
+  # On the validation sample `bdt` does better with these, and `bdt_wide` with those of the scan `tracks`.
   tracks: {min_pt: 1, max_d0: 1, max_z0_sin_theta: 1.5}
   token_tracks: {min_pt: 0.5, max_d0: 3.5, max_z0_sin_theta: 5}  # the transformer's
 label: hadron

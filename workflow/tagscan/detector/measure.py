@@ -74,7 +74,10 @@ class Simulation:
     def _accepted(self, tracks: Array, counts: Array) -> Awkward:
         if self.detector.acceptance:
             kept = np.flatnonzero(self.detector.accepts(np.arctan2(1, tracks["cot"])))
-            tracks, counts = tracks[kept], np.bincount(owners(counts)[kept], minlength=len(counts))
+            tracks, counts = (
+                tracks.take(kept),
+                np.bincount(owners(counts)[kept], minlength=len(counts)),
+            )
         # `helix` is the same memory again, for `helices` to hand to the fits without a copy.
         raw = tracks.view("u8").reshape(len(tracks), TRACK.itemsize // 8)
         fields = fields_of(tracks) | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}

@@ -81,7 +81,7 @@ class JetTracks:
         every, first = self._all_tracks
         limits = (cuts.cone, cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta)
         counts, impact = impact_parameters(every, first, self._primaries, axes, self._bend, limits)
-        own = every[impact["row"]]
+        own = every.take(impact["row"])  # On records, `take` is several times as fast as indexing.
         error = "full_error" if self.settings.significance_with_vertex_error else "error"
         cosecant, threshold = np.sqrt(1 + own["cot"] ** 2), self.settings.vertex.min_significance
         displaced = abs(impact["d0"]) > threshold * impact["d0_full_error"]
@@ -114,9 +114,9 @@ class JetTracks:
         rows = rows[np.arange(len(rows)) - bounds(rows)[jet[rows]] < _MAX_OFFERED]
         windows = (cuts.kaon_window, cuts.lambda_window, cuts.photon_mass)
         pairs = find_pairs(
-            tracks[rows], bounds(rows), displaced[rows], bend, cuts.max_pair_chi2, windows
+            tracks.take(rows), bounds(rows), displaced[rows], bend, cuts.max_pair_chi2, windows
         )
-        axis = axes[pairs["group"]]
+        axis = axes.take(pairs["group"])
         x, y, z = (pairs[name] - self._primaries[name][axis["event"]] for name in "xyz")
         ahead = x * np.cos(axis["phi"]) + y * np.sin(axis["phi"]) + z * np.sinh(axis["eta"]) > 0
         vetoed = pairs["is_kaon"] | pairs["is_lambda"] | pairs["is_photon"]
@@ -127,7 +127,7 @@ class JetTracks:
             paired[rows[pairs[member][good]]] = in_v0[rows[pairs[member][ahead & vetoed]]] = True
         rows = np.flatnonzero(paired & ~in_v0)
         found, in_vertex[rows] = fit_secondary_vertices(
-            tracks[rows], bounds(rows), self._primaries, axes, bend, cuts.max_track_chi2
+            tracks.take(rows), bounds(rows), self._primaries, axes, bend, cuts.max_track_chi2
         )
         counts = {"sv_pairs": np.bincount(pairs["group"][good], minlength=len(axes))}
         return fields_of(found) | counts, {"in_vertex": in_vertex, "in_v0": in_v0}

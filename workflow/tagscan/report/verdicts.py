@@ -142,7 +142,8 @@ def _by_replicas(
         points = ", ".join(map(percent, filter(None, where)))
         return Verdict(f"{text}: significant{f' at {points}' * bool(points)}.", significant=True)
     limit = max(found.upper_limit for found in ratios.values())
-    return Verdict(f"{text}. At 95% confidence, at most ×{limit:.3g}: not significant.")
+    text += f". At 95% confidence, at most ×{limit:.3g}"
+    return Verdict(f"{text}; at p < {level:.2g}, not significant.")
 
 
 def _scans(findings: Findings) -> Iterator[Verdict]:

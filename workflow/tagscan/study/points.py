@@ -10,11 +10,12 @@ from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault, Settings, format_number, parse_number
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
+from tagscan.study.shorthands import OF_SHARDS
 
 Value = tuple[float, ...]
 _SCANNABLE = ("source", "detector", "taggers", "cascade", "sizes.A", "sizes.C")
 # These say how events are divided, not what they are.
-_FIXED = ("source.split", "source.jets_per_shard", "source.events_per_shard", "mixture")
+_FIXED = ("source.split", *(f"source.{key}" for key in OF_SHARDS), "mixture")
 
 
 @dataclass(frozen=True)

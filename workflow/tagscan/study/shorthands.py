@@ -7,7 +7,7 @@ from tagscan.fields import KeyFault, keys_under, require_known, with_defaults
 from tagscan.sources import SOURCES
 from tagscan.taggers import TAGGERS
 
-_OF_SHARDS = ("jets_per_shard", "events_per_shard", "candidates_per_event")
+OF_SHARDS = ("jets_per_shard", "events_per_shard", "candidates_per_event")
 
 
 def sizes_in(traits: Traits, role: str, given: Any) -> Any:
@@ -42,6 +42,6 @@ def source_in(defaults: dict[str, Any], given: Any) -> Any:
     given = {k: v for k, v in given.items() if k in implied or k not in ("files", "card")}
     for key in sorted(given.keys() & usual.model_fields.keys() - own.keys()):
         stated = usual.model_validate({key: given.pop(key)})
-        if key not in _OF_SHARDS and stated != usual.model_validate({}):
+        if key not in OF_SHARDS and stated != usual.model_validate({}):
             raise KeyFault(key, "does not apply to this kind of source")
     return with_defaults(given | {"kind": kind}, {k: v for k, v in defaults.items() if k in own})
