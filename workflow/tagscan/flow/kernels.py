@@ -3,10 +3,10 @@
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from tagscan.fingerprints import PACKAGE, digest, versions
 
@@ -27,13 +27,20 @@ def kernel_cache(name: str, parent: Path = IN_PROJECT, portable: bool = True) ->
     state = [(str(file), file.stat().st_mtime_ns) for file in sorted(PACKAGE.rglob("*.py"))]
     shared = parent.resolve() / digest(name, state, versions("numba", "particle"), portable)
     shared.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=shared, prefix=".") as scratch:
-        own = Path(scratch, "cache")
+    own = shared / f".{uuid4().hex}"
+    try:
         if fullest := max(shared.glob("[0-9]*"), default=None):
-            shutil.copytree(fullest, own)
+            shutil.copytree(fullest, own, copy_function=_link)
         os.environ["NUMBA_CACHE_DIR"] = os.environ["TAGSCAN_KERNELS"] = str(own)
         if portable:
             os.environ["NUMBA_CPU_NAME"] = "generic"
         yield
         with suppress(OSError):  # There is one as full already.
             own.rename(shared / f"{len([*own.rglob('*.nbc')]):04d}")
+    finally:
+        shutil.rmtree(own, ignore_errors=True)
+
+
+def _link(source: str, target: str) -> None:
+    """Numba replaces a file and never writes into one, so a link is as good as a copy."""
+    Path(target).symlink_to(os.path.relpath(Path(source).resolve(), Path(target).parent))

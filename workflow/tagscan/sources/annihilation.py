@@ -1,13 +1,15 @@
 """Electrons and positrons to hadrons."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from tagscan.data.samples import MIXED, ShardId
 from tagscan.fields import Integer, Number, Positive
-from tagscan.sources.base import Batches, Beams, Source, Stored
+from tagscan.sources.base import Batches, Beams, Source, Stored, weighted
 
 _QUARKS = {"b": "5", "c": "4", "light": "1 2 3", MIXED: "1 2 3 4 5"}
 _BATCH = 1000
@@ -55,5 +57,8 @@ class Annihilation(Source):
         ]
         generator = pythia.start(lines, seed, "annihilation", shard.name)
         for done in range(0, self.events_per_shard, _BATCH):
-            yield whole(next_events(generator, min(_BATCH, self.events_per_shard - done)))
+            batch = whole(next_events(generator, min(_BATCH, self.events_per_shard - done)))
+            # Unasked, Pythia weights only the rare event that exceeds its cross-section's maximum.
+            unweighted = replace(batch, weight=np.ones(len(batch.weight)))
+            yield batch if weighted(self.pythia) else unweighted
         return None

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tagscan.generate.checks import Use
 
 PROTONS = (2212, 2212)
+_ASK_FOR_WEIGHTS = ("uncertaintybands", "variationfrag", "phasespace:bias")
 Batches = Generator["Batch", None, Header | None]
 """A shard's events. What the generator returns is added to the shard's header."""
 Checksums = Callable[[Iterable[Path]], list[str]]
@@ -68,6 +69,11 @@ class Stored:
     jets: Jets | None = None
     keep: Keep | None = None  # None keeps every visible particle above `min_momentum`.
     min_momentum: float = 0
+
+
+def weighted(lines: Iterable[str]) -> bool:
+    """Whether these Pythia settings ask for weights. Samples that hold those have other names."""
+    return any(line.lower().startswith(_ASK_FOR_WEIGHTS) for line in lines)
 
 
 class Source(Settings):
@@ -127,7 +133,8 @@ class Source(Settings):
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         """All that decides its events: never a size, nor a name."""
-        return seed, self._settings_dump(), *checksums(named_files(self.pythia))
+        named = checksums(named_files(self.pythia))
+        return seed, self._settings_dump(), *named, *["weights"] * weighted(self.pythia)
 
     def shard(self, role: str, flavour: str, index: int) -> ShardId:
         """One of its shards."""

@@ -13,7 +13,17 @@ from tagscan.data.truth import FLAVOURS
 from tagscan.errors import UserError
 from tagscan.fields import Integer, KeyFault, Number, Settings
 from tagscan.generate.cards import named_files
-from tagscan.sources.base import PROTONS, Batches, Beams, Checksums, Jets, Keep, Source, Stored
+from tagscan.sources.base import (
+    PROTONS,
+    Batches,
+    Beams,
+    Checksums,
+    Jets,
+    Keep,
+    Source,
+    Stored,
+    weighted,
+)
 
 if TYPE_CHECKING:
     from tagscan.generate.batch import Batch
@@ -67,11 +77,7 @@ class ProtonSource(Source):
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         settings = _IDENTITY | self._settings_dump()
         lines = (*settings["card"], *self.pythia)
-        # Release 0.2.0 stored no named weights, so its samples lack what these ask for.
-        weighted = any(
-            line.lower().startswith(("uncertaintybands", "variationfrag")) for line in lines
-        )
-        return seed, settings, checksums(named_files(lines)), *["weights"] * weighted
+        return seed, settings, checksums(named_files(lines)), *["weights"] * weighted(lines)
 
     def quota(self, shard: ShardId) -> dict[str, int]:
         return {f: count for f, count in self.jets_per_shard if shard.flavour in (f, MIXED)}
