@@ -7,6 +7,9 @@ from tagscan.physics.compiled import kernel
 from tagscan.physics.constants import ELECTRON, K0_SHORT, LAMBDA, PION, PROTON
 from tagscan.physics.vertex import crossing, fit_vertex, momentum_at, pair_mass
 
+# To 10 keV. A further digit moves one pair in 100,000 across a window's edge, and with it every
+# retrained tagger by its noise of training, so that published numbers would not repeat.
+_PROTON = round(PROTON, 5)
 PAIR = np.dtype(
     [
         *((name, "i8") for name in ("group", "harder", "softer")),
@@ -53,7 +56,7 @@ def find_pairs(
                 pair.is_kaon = neutral and abs(pair_mass(p, PION, q, PION) - K0_SHORT) < windows[0]
                 # A Lambda's proton is the harder track.
                 pair.is_lambda = (
-                    neutral and abs(pair_mass(p, PROTON, q, PION) - LAMBDA) < windows[1]
+                    neutral and abs(pair_mass(p, _PROTON, q, PION) - LAMBDA) < windows[1]
                 )
                 pair.is_photon = neutral and pair_mass(p, ELECTRON, q, ELECTRON) < windows[2]
                 n += 1
