@@ -49,6 +49,10 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
+def all_pages():
+    return "\n## \n".join(page(path.name) for path in sorted((ROOT / "docs").glob("*.md")))
+
+
 def rows(text, first_column):
     """For each row of such tables, the names in its heading, first column and column `of`."""
     for section in re.split(r"(?m)^## ", text):
@@ -67,13 +71,13 @@ def without_a_row(text):
 
 def test_every_setting_has_a_row_in_a_table():
     assert len(set(all_keys())) > 200
-    assert without_a_row(page("configuration.md")) == []
-    kinds = set().union(*rows(page("configuration.md"), "`kind`"))
+    assert without_a_row(all_pages()) == []
+    kinds = set().union(*rows(all_pages(), "`kind`"))
     assert {*TAGGERS.paths, *SOURCES.paths} - kinds == {"pileup"}  # No study names that one.
 
 
 def test_a_mention_elsewhere_does_not_stand_for_a_row():
-    text = page("configuration.md").replace("| `tails.fraction`, `scale` |", "| `tails.fraction` |")
+    text = all_pages().replace("| `tails.fraction`, `scale` |", "| `tails.fraction` |")
     assert "detector.tails.scale" in without_a_row(f"{text}\nSee `detector.tails.scale`.\n")
 
 
