@@ -43,14 +43,15 @@ def format_number(value: float) -> str:
     return format(Decimal(repr(value + 0)).normalize(), "f")
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """The value as a list: a single item may stand without brackets."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     for position, value in enumerate(values):
         if value in values[:position]:
-            shown = ", ".join(map(str, _listed(value)))
+            shown = ", ".join(map(str, listed(value)))
             raise ValueError(f"the value {shown} is listed twice")
     return values
 
@@ -61,7 +62,7 @@ Integer = Annotated[int, BeforeValidator(parse_number)]
 Positive = Annotated[Number, Field(gt=0)]
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Fraction = Annotated[Number, Field(gt=0, lt=1)]
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Several = Annotated[tuple[T, ...], BeforeValidator(listed)]
 """A list, of which a single item may stand without brackets."""
 Distinct = Annotated[Several[T], Field(min_length=1), AfterValidator(_distinct)]
 Text = Annotated[str, Field(max_length=200), AfterValidator(lambda text: " ".join(text.split()))]

@@ -38,6 +38,8 @@ class Channel(Settings):
     """A new one needs `traits`, `classes` and `candidates`. Its settings are keys of the study."""
 
     traits: ClassVar[Traits]
+    revision: ClassVar[int] = 1
+    """Raise this when the same settings give other features: stored models then say so."""
     source_defaults: ClassVar[dict[str, Any]] = {"kind": "higgs"}
     detector_defaults: ClassVar[dict[str, Any]] = {}
     parts: ClassVar[tuple[str, ...]] = ()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tagscan.arrays import Table
-from tagscan.data.candidates import read_sample, short_names
+from tagscan.data.candidates import read_header, read_sample, short_names
 from tagscan.data.lists import columns
 from tagscan.data.samples import Sample
 from tagscan.data.scores import FROZEN, SCORES, tree_of
@@ -30,14 +30,16 @@ def write_scores(
 ) -> None:
     """Write the scores of the models trained at this point, and of the `frozen` nominal ones."""
     loaded = [(Model.load(file), "") for file in models] + [(Model.load(f), FROZEN) for f in frozen]
-    first = loaded[0][0]
+    first, files = loaded[0][0], read_header(candidates[0])["pipeline"]["source"].get("files")
     fields, done = {*_BESIDE_SCORES}.union(*(model.fields for model, _ in loaded)), 0
     with write_trees(path, SCORES) as file:
         for part in read_sample(candidates, test, fields):
             trees = {"scores": columns(part, _BESIDE_SCORES)}
             tested = np.unique(trees["scores"]["group"])
             for model, suffix in loaded:
-                require_disjoint({"test": tested, "A, C or validation": model.groups})
+                # Other files number their events alike. Their content decides each one's sample.
+                if model.pipeline["source"].get("files") == files:
+                    require_disjoint({"test": tested, "A, C or validation": model.groups})
                 for training, scores in model.scores(part).items():
                     if not np.isfinite(scores).all():
                         raise UserError(f"taggers.{model.params.name}: some scores are not finite")

@@ -172,3 +172,20 @@ def restoring_decays(lines: tuple[str, ...]) -> tuple[str, ...]:
             if unstable(pdg, usual.particleData) and not given.particleData.mayDecay(pdg)
         ),
     )
+
+
+@cache
+def setting_in(lines: tuple[str, ...], name: str) -> float | bool | str | None:
+    """The value of one of Pythia's settings after these lines; None unless it has just one."""
+    with pythia.messages():
+        generator = pythia.configured(lines)
+    settings, (species, _, quantity) = generator.settings, name.partition(":")
+    if species.isdigit():
+        read = {"m0": "m0", "mwidth": "mWidth", "tau0": "tau0", "maydecay": "mayDecay"}
+        method = read.get(quantity.lower())
+        return getattr(generator.particleData, method)(int(species)) if method else None
+    for kind in ("Flag", "Mode", "Parm", "Word"):
+        if getattr(settings, f"is{kind}")(name):
+            value: float | bool | str = getattr(settings, kind.lower())(name)
+            return value
+    return None

@@ -15,7 +15,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.markup import percent
 from tagscan.report.methods import replicated
 from tagscan.report.tables import frozen_series, lines_of, systematic_metrics
-from tagscan.study.points import nominal_value, table_points
+from tagscan.study.points import table_points, value_at
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 Variable = dict[str, Any]
@@ -100,9 +100,9 @@ def _scan(findings: Findings, table: str) -> tuple[str, list[Variable], list[Var
     study, at = findings.study, findings.headline
     points, axes = table_points(study)[table], []
     for scan in study.grids.get(table, (table,)):
-        values = [dict(point.values).get(scan, nominal_value(study, scan)) for point in points]
+        values = [value_at(study, point, scan) for point in points]
         for i, setting in enumerate(study.scans[scan].setting):
-            axes.append(_axis(setting, [value[i] if value else "nominal" for value in values]))
+            axes.append(_axis(setting, [v.numbers[i] if v.numbers else v.label for v in values]))
     columns = [
         _column(words, label, [findings.estimate(Measure(series, metric, at)) for series in line])
         for metric, words in findings.metrics.items()

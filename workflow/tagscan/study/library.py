@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from tagscan.study.points import (
     settings_at,
 )
 from tagscan.study.published import read_published, unmatched
+from tagscan.study.scans import Value
 from tagscan.study.schema import Study
 
 STUDY_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
@@ -83,6 +84,8 @@ class Library:
             data = merge(data, layer.document)
         with _blaming(layers):
             study = Study.model_validate(data).completed()
+        for scan in study.scans:
+            study = self._with_values_read(study, scan, layers)
         _check(study, layers)
         _check_energy(study, layers)
         if not overrides:
@@ -133,6 +136,50 @@ class Library:
         if table := self._published(layer):
             document["published"] = [row.model_dump() for row in read_published(table).values()]
         return [*before, Layer(origin, document)]
+
+    def _with_values_read(self, study: Study, name: str, layers: Sequence[Layer]) -> Study:
+        """The study with the files that a scan's values name in their place, and with the value
+        that changes nothing known as nominal's."""
+        scan, asker = study.scans[name], blame(layers, ("scans", name, "values"))
+
+        def with_scan(**changes: Any) -> Study:
+            own = study.scans[name].model_copy(update=changes)
+            return study.model_copy(update={"scans": study.scans | {name: own}})
+
+        def read(value: Value) -> Value:
+            if value.numbers and scan.setting == ("modelling.weight",):  # as LHE files name them
+                return Value((value.name,), value.name)
+            items = zip(scan.setting, value, strict=True)
+            return replace(value, items=tuple(self._item(*pair, asker) for pair in items))
+
+        study = with_scan(values=tuple(map(read, scan.values)), sigma=tuple(map(read, scan.sigma)))
+        with _blaming(layers, "scans", name):
+            nominal_value(study, name)
+        for value in (value for value in study.scans[name].values if value.title):
+            try:
+                changed = _checked_settings(study, Point(((name, value),)))
+            except UserError as error:
+                raise UserError(f"{asker}: {error}") from error
+            if changed.model_dump(exclude={"published"}) == study.model_dump(exclude={"published"}):
+                study = with_scan(nominal=value.title)
+            elif value.title == scan.nominal:
+                raise UserError(f"{asker}: '{value}' is called nominal, but changes the study")
+        return study
+
+    def _item(self, path: str, item: Any, asker: str) -> Any:
+        """What a scan gives to a setting, read as it would be in that place of the study."""
+        section, _, key = path.partition(".")
+        if path == "detector" and item is not None:
+            layers = self._resolve(Layer(asker, {"detector": item}))
+            data: Document = {}
+            for layer in layers:
+                data = merge(data, layer.document)
+            return data["detector"] | {"extends": None} if len(layers) > 1 else item
+        if path == "source" and isinstance(item, dict):
+            return self._source(item, asker)
+        if section == "source" and isinstance(item, str | list):
+            return self._source({key: item}, f"{asker}: source")[key]
+        return typed(item) if section == "taggers" and ".options" in key else item
 
     def _source(self, given: Document, asker: str) -> Document:
         source = _with_whole_lines(given, asker)
@@ -201,9 +248,6 @@ def _check(study: Study, layers: Sequence[Layer]) -> None:
     for name, tagger in study.taggers.items():
         with _blaming(layers, "taggers", name):
             tagger.fingerprint()
-    for scan in study.scans:
-        with _blaming(layers, "scans", scan):
-            nominal_value(study, scan)
     for point in listed_points(study)[1:]:
         try:
             checked_point(study, point.name)
@@ -218,19 +262,23 @@ def _check(study: Study, layers: Sequence[Layer]) -> None:
 def checked_point(study: Study, name: str) -> Point:
     """The point of this name, if its settings are valid and it has something to measure."""
     point = parse_point(study, name)
-    try:
-        settings_at(study, point)
-    except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(keys)}: {cause}" for keys, cause in _faults(error))
-        raise UserError(f"point '{point.name}': {faults}") from error
-    except KeyFault as fault:
-        raise UserError(f"point '{point.name}': {fault.key}: {fault}") from fault
+    _checked_settings(study, point)
     if not any(any(modes(study, point, tagger)) for tagger in study.taggers):
         raise UserError(
             f"point '{point.name}': no tagger is evaluated there. Frozen taggers only see "
             "changes of the events, detector or reconstruction: let the scan and a tagger retrain."
         )
     return point
+
+
+def _checked_settings(study: Study, point: Point) -> Study:
+    try:
+        return settings_at(study, point)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(keys)}: {cause}" for keys, cause in _faults(error))
+        raise UserError(f"point '{point.name}': {faults}") from error
+    except KeyFault as fault:
+        raise UserError(f"point '{point.name}': {fault.key}: {fault}") from fault
 
 
 @contextmanager

@@ -1,21 +1,16 @@
 """Points: a study with the settings of one or two scans changed, and their names."""
 
-import math
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
-from tagscan.detector.settings import Dependence
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.fields import KeyFault, Settings, format_number, parse_number
+from tagscan.fields import KeyFault, Settings, parse_number
+from tagscan.study.changes import PYTHIA, put, setting_at, under
+from tagscan.study.scans import Value
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
-from tagscan.study.shorthands import OF_SHARDS
 
-Value = tuple[float, ...]
-_SCANNABLE = ("source", "detector", "taggers", "cascade", "sizes.A", "sizes.C")
-# These say how events are divided, not what they are.
-_FIXED = ("source.split", *(f"source.{key}" for key in OF_SHARDS), "mixture")
+__all__ = ["Value"]
 
 
 @dataclass(frozen=True)
@@ -27,53 +22,57 @@ class Point:
     @property
     def name(self) -> str:
         """Its name in paths and tables."""
-        parts = ("_".join([scan, *map(format_number, value)]) for scan, value in self.values)
-        return "+".join(parts) or NOMINAL
+        return "+".join(f"{scan}_{value.name}" for scan, value in self.values) or NOMINAL
 
 
-def nominal_value(study: Study, scan: str) -> Value | None:
-    """The study's own value of a scan's settings; None where it leaves one unset."""
-    numbers = [_number_at(study, path) for path in study.scans[scan].setting]
-    return None if None in numbers else tuple(n for n in numbers if n is not None)
+def nominal_value(study: Study, scan: str) -> Value:
+    """The study's own value of a scan's settings. Unless it is numbers, only its title is known."""
+    own = study.scans[scan]
+    for value in (value for value in own.values if value.title and value.title == own.nominal):
+        return value
+    found = []
+    for n, path in enumerate(own.setting):
+        adding = all(isinstance(value.items[n], dict) for value in own.values)
+        found.append(setting := setting_at(study, path, adding))
+        if any(v.numbers for v in own.values) and not (setting is None or _is_number(setting)):
+            keys = (
+                f" Its keys: {', '.join(dict(setting))}." if isinstance(setting, Settings) else ""
+            )
+            keys += " Give it one value in the study." * isinstance(setting, tuple)
+            raise KeyFault("setting", f"'{path}' is not a single number.{keys}")
+    if all(map(_is_number, found)):
+        return Value(tuple(map(float, found)))
+    is_word = len(found) == 1 and isinstance(found[0], str | bool) and own.setting != (PYTHIA,)
+    return Value((), own.nominal or (Value.of(found, 1).label if is_word else NOMINAL))
 
 
-def _number_at(study: Study, path: str) -> float | None:
-    found: Any = dict(study) | dict(study.channel)
-    for key in path.split("."):
-        children = dict(found) if isinstance(found, Settings | dict) else {}
-        if isinstance(found, tuple):
-            children = {str(position): item for position, item in enumerate(found)}
-        if key not in children:
-            raise KeyFault("setting", f"'{path}' has no '{key}'. {suggest(key, children)}")
-        found = children[key]
-    roots = (*_SCANNABLE, *(key for key, _ in study.channel if key != "kind"))
-    if not any(_under(path, root) for root in roots) or any(_under(path, key) for key in _FIXED):
-        others = ", ".join(root for root in roots if root not in _FIXED)
-        raise KeyFault("setting", f"'{path}' cannot be scanned; the physics in {others} can.")
-    if path in ("sizes.A", "sizes.C"):
-        found = tuple({found[name] for name in study.labels})
-        return found[0] if len(found) == 1 else None
-    if isinstance(found, Dependence) and not found.values and not found.scattering:
-        return found.constant
-    if isinstance(found, tuple) and len(found) == 1:
-        found = found[0]
-    if found is None or (isinstance(found, int | float) and not isinstance(found, bool)):
-        return found
-    keys = f" Its keys: {', '.join(dict(found))}." if isinstance(found, Settings) else ""
-    keys += " Give it one value in the study." * isinstance(found, tuple)
-    raise KeyFault("setting", f"'{path}' is not a single number.{keys}")
+def _is_number(setting: object) -> bool:
+    return isinstance(setting, int | float) and not isinstance(setting, bool)
 
 
-def point_at(study: Study, values: dict[str, Value | None]) -> Point:
+def point_at(study: Study, values: dict[str, Value]) -> Point:
     """The point with these values; those that nominal has anyway drop out of its name."""
-    changed = {scan: v for scan, v in values.items() if v and v != nominal_value(study, scan)}
+    changed = {scan: v for scan, v in values.items() if v != nominal_value(study, scan)}
     return Point(tuple((scan, changed[scan]) for scan in study.scans if scan in changed))
 
 
-def scan_values(study: Study, scan: str) -> list[Value | None]:
-    """A scan's values with nominal's among them, in rising order. An unset limit is infinite."""
-    values = {nominal_value(study, scan), *study.scans[scan].values}
-    return sorted(values, key=lambda value: value or (math.inf,))
+def scan_values(study: Study, scan: str) -> list[Value]:
+    """A scan's values with nominal's among them: numbers in rising order, and then the others as
+    they are listed. Nominal leads those, unless it is listed; so an unset limit is infinite."""
+    values, nominal = study.scans[scan].values, nominal_value(study, scan)
+    values = values if nominal in values else (nominal, *values)
+    return sorted(values, key=lambda value: (not value.numbers, value.numbers or ()))
+
+
+def value_at(study: Study, point: Point, scan: str) -> Value:
+    """A scan's value at a point, which is nominal's unless the point changes it."""
+    return dict(point.values).get(scan) or nominal_value(study, scan)
+
+
+def point_label(study: Study, point: Point) -> str:
+    """A point in words, such as 'Field (T): 4'."""
+    parts = (f"{study.scans[scan].title}: {value.label}" for scan, value in point.values)
+    return "; ".join(parts) or NOMINAL
 
 
 def points_of(study: Study, *scans: str) -> list[Point]:
@@ -83,12 +82,30 @@ def points_of(study: Study, *scans: str) -> list[Point]:
 
 
 def variations(study: Study, scan: str) -> tuple[Point | None, Point | None]:
-    """The listed points next below and above nominal, at which a frozen tagger is evaluated."""
-    points = points_of(study, scan)
-    at = points.index(Point())
-    frozen = [p if any(modes(study, p, t)[1] for t in study.taggers) else None for p in points]
-    padded = [None, *frozen, None]
-    return padded[at], padded[at + 2]
+    """A source of uncertainty's points down and up, at which a frozen tagger is evaluated.
+
+    They are the scan's `sigma`; or else the numbers next to nominal, or one or two other values.
+    """
+    own, points = study.scans[scan], points_of(study, scan)
+    at, pair = points.index(Point()), [point for point in points if point.values]
+    if own.sigma:
+        pair = [point_at(study, {scan: value}) for value in own.sigma]
+    if not own.systematic:
+        sides: list[Point | None] = []
+    elif all(value.numbers for value in own.sigma) if own.sigma else _has_numbers(study, scan):
+        listed = [point for point in points if point in pair]
+        below = [point for point in listed if points.index(point) < at]
+        above = [point for point in listed if points.index(point) > at]
+        sides = [next(reversed(below), None), next(iter(above), None)]
+        sides = list(pair) if len(own.sigma) == 2 else sides
+    else:
+        sides = [None, *pair][-2:] if 0 < len(pair) <= 2 else []
+    frozen = [p if p and any(modes(study, p, t)[1] for t in study.taggers) else None for p in sides]
+    return (frozen[0], frozen[1]) if frozen else (None, None)
+
+
+def _has_numbers(study: Study, scan: str) -> bool:
+    return any(value.numbers for value in study.scans[scan].values)
 
 
 def table_points(study: Study) -> dict[str, list[Point]]:
@@ -124,17 +141,29 @@ def parse_point(study: Study, name: str) -> Point:
                 for other in study.scans
             ]
             raise UserError(f"point '{name}': no scan '{scan}'. {suggest(name, [*known, NOMINAL])}")
-        example = Point(((scan, study.scans[scan].values[0]),)).name
-        try:
-            values[scan] = tuple(float(parse_number(number)) for number in numbers)
-        except ValueError as error:
-            raise UserError(f"point '{name}': {error}; as in '{example}'") from error
-        if len(numbers) != len(study.scans[scan].setting):
-            raise UserError(f"point '{name}': this scan's points are named like '{example}'")
+        values[scan] = _value_named(study, scan, "_".join(numbers), name)
     point = Point(tuple((scan, values[scan]) for scan in study.scans if scan in values))
     if point.name != name:
         raise UserError(f"point '{name}': its name is '{point.name}'")
     return point
+
+
+def _value_named(study: Study, scan: str, name: str, point: str) -> Value:
+    """A listed value, or any numbers."""
+    own = study.scans[scan]
+    if listed := [value for value in own.values if value.name == name]:
+        return listed[0]
+    names = [Point(((scan, value),)).name for value in own.values]
+    if not (_has_numbers(study, scan) or nominal_value(study, scan).numbers):
+        advice = suggest(f"{scan}_{name}", names)
+        raise UserError(f"point '{point}': scans.{scan}.values does not list '{name}'. {advice}")
+    try:
+        value = Value(tuple(float(parse_number(number)) for number in name.split("_")))
+    except ValueError as error:
+        raise UserError(f"point '{point}': {error}; as in '{names[0]}'") from error
+    if len(value) != len(own.setting):
+        raise UserError(f"point '{point}': this scan's points are named like '{names[0]}'")
+    return value
 
 
 def settings_at(study: Study, point: Point) -> Study:
@@ -142,14 +171,20 @@ def settings_at(study: Study, point: Point) -> Study:
     if not point.values:
         return study
     data = study.model_dump(mode="json", exclude={"published"})
-    for scan, value in point.values:
-        for path, number in zip(study.scans[scan].setting, value, strict=True):
-            *parents, last = (int(key) if key.isdigit() else key for key in path.split("."))
-            holder: Any = data
-            for key in parents:
-                holder = holder[key]
-            holder[last] = parse_number(format_number(number))
+    changes = [
+        change
+        for scan, value in point.values
+        for change in zip(study.scans[scan].setting, value, strict=True)
+    ]
+    # A whole detector comes before a change within it.
+    for path, item in sorted(changes, key=lambda change: change[0].count(".")):
+        put(data, path, item)
     changed = Study.model_validate(data)
+    for path in (path for path, item in changes if item is None):
+        if path.removeprefix("detector.") in changed.detector.parts:
+            raise KeyFault(path, "the channel cannot do without this part")
+    if changed.source != study.source:
+        return changed.completed()
     changed.check_steps()
     return changed
 
@@ -160,15 +195,11 @@ def require_an_effect(study: Study, scan: str) -> None:
     for point in (p for p in listed_points(study) if scan in dict(p.values)):
         others = Point(tuple(value for value in point.values if value[0] != scan))
         for idle in (settings_at(study, point).idle, settings_at(study, others).idle):
-            reasons = [why for path in paths for root, why in idle.items() if _under(path, root)]
-            if not all(any(_under(path, root) for root in idle) for path in paths):
+            reasons = [why for path in paths for root, why in idle.items() if under(path, root)]
+            if not all(any(under(path, root) for root in idle) for path in paths):
                 return
     if reasons:
         raise KeyFault("setting", f"'{paths[0]}' has no effect in this study: {reasons[0]}")
-
-
-def _under(path: str, root: str) -> bool:
-    return f"{path}.".startswith(f"{root}.")
 
 
 def modes(study: Study, point: Point, tagger: str) -> tuple[bool, bool]:
@@ -178,7 +209,8 @@ def modes(study: Study, point: Point, tagger: str) -> tuple[bool, bool]:
         return True, False
     declared = [study.scans[scan] for scan, _ in point.values]
     paths = [path for scan in declared for path in scan.setting]
-    before = {"source", "detector", *dict(study.channel)} - {*study.channel.after_reconstruction}
+    before = {"source", "detector", "modelling", *dict(study.channel)}
+    before -= {*study.channel.after_reconstruction}
     frozen = any(path.partition(".")[0] in before for path in paths)
     # A scan of one tagger's own setting is a request to retrain that tagger, and no other.
     own = any(path.startswith(f"taggers.{tagger}.") for path in paths)

@@ -19,7 +19,6 @@ from tagscan.fields import (
     KeyFault,
     Number,
     Settings,
-    Several,
     Text,
     keys_under,
     require_known,
@@ -29,6 +28,7 @@ from tagscan.pipeline import Pipeline
 from tagscan.sources import AnySource
 from tagscan.sources.base import PROTONS
 from tagscan.sources.pileup import Pool
+from tagscan.study.scans import Scan
 from tagscan.study.shorthands import sizes_in, source_in, tagger_in
 from tagscan.taggers import AnyTagger
 from tagscan.taggers.base import Replicas, Training
@@ -61,21 +61,6 @@ class Sizes(Settings):
 
     def __getitem__(self, role: Role) -> dict[str, int]:
         return dict(getattr(self, role))
-
-
-class Scan(Settings):
-    """Each value gives one number to each of the settings."""
-
-    setting: Distinct[str]
-    values: Annotated[Distinct[Several[Number]], Field(max_length=100)]
-    retrain: bool = True
-    label: Text = ""
-
-    @model_validator(mode="after")
-    def _a_number_a_setting(self) -> Self:
-        if any(len(value) != len(self.setting) for value in self.values):
-            raise KeyFault("values", f"each needs {len(self.setting)} number(s), one a setting")
-        return self
 
 
 class Published(Settings):
@@ -222,7 +207,7 @@ class Study(Settings):
             (True, "it only adds errors", [f"taggers.{name}.replicas" for name in self.taggers]),
         ]
         found = {path: reason for holds, reason, paths in cases if holds for path in paths}
-        return found | channel.idle(detector, self.inputs)
+        return getattr(detector, "idle", {}) | found | channel.idle(detector, self.inputs)
 
     @property
     def loosest_working_point(self) -> float:
