@@ -15,8 +15,8 @@ sizes:  # mesons of each flavour
 trainings: pooled
 replicas: 0  # Each would take as long as the rest of the study.
 taggers:
-  bdt: {features: categories, trees: 1200, depth: 7, min_child_weight: 50, subsample: 0.7}
-  transformer: {epochs: 7}
+  bdt: {label: Category BDT, features: categories, trees: 1200, depth: 7, min_child_weight: 50, subsample: 0.7}
+  transformer: {label: Transformer, epochs: 7}
 
 scans:
   identification:
@@ -38,3 +38,4 @@ scans:
     label: Training mesons a flavour (A + C)
     setting: [sizes.A, sizes.C]
     values: [[5k, 20k], [20k, 80k]]
+figures: {first: comparisons}

@@ -19,9 +19,9 @@ trainings: [pooled, single, cascade]
 cascade: {keep: 0.95}
 replicas: 5
 taggers:
-  ann: {select: 14, hidden: 14, hidden_stage2: 14, learning_rate: 0.02, weight_decay: 1e-4}
-  svm: {select: 14, width: [1, 2], c: [0.3, 3], background_weight: [2, 8]}
-  bdt: {select: 14, trees: 200, learning_rate: 0.1}
+  ann: {label: Network, select: 14, hidden: 14, hidden_stage2: 14, learning_rate: 0.02, weight_decay: 1e-4}
+  svm: {label: SVM, select: 14, width: [1, 2], c: [0.3, 3], background_weight: [2, 8]}
+  bdt: {label: BDT, select: 14, trees: 200, learning_rate: 0.1}
 
 scans:
   resolution:
@@ -39,3 +39,4 @@ evaluation:
   pt_bins: [0, 20, 25, 30, 35, 40, 100]
   eta_bins: [0, 0.25, 0.5, 0.75, 1.25]
 verdicts: {reference: ann}
+figures: {first: curves}

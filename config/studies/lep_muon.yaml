@@ -16,10 +16,10 @@ trainings: [pooled, single, cascade]
 cascade: {keep: 0.98, min_jets: 20}
 replicas: 5
 taggers:
-  ann: {hidden: 10, hidden_stage2: 10, learning_rate: 0.02, weight_decay: 1e-4}
-  svm: {}
-  svm_exact: {solver: exact, trainings: single, scans: none}
-  bdt: {trees: 200, learning_rate: 0.05}
+  ann: {label: Network, hidden: 10, hidden_stage2: 10, learning_rate: 0.02, weight_decay: 1e-4}
+  svm: {label: SVM}
+  svm_exact: {label: Exact SVM, solver: exact, trainings: single, scans: none}
+  bdt: {label: BDT, trees: 200, learning_rate: 0.05}
 
 scans:
   absorber:
@@ -47,3 +47,4 @@ evaluation:
   pt_bins: [0, 3, 4, 6, 10, 20, 100]
   eta_bins: [0, 0.4, 0.8, 1.2, 1.5]
 verdicts: {reference: ann}
+figures: {first: curves}

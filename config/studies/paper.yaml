@@ -20,10 +20,10 @@ sizes:  # jets of each flavour
 trainings: [single, cascade, gated, pooled]
 cascade: {keep: 0.9}
 taggers:
-  bdt: {trees: 500}
-  ann: {hidden: 14, hidden_stage2: 15, epochs: 100}
-  svm: {trainings: [single, cascade], scans: none, replicas: 0}  # its search is slow
-  fisher: {trainings: single, scans: none}
+  bdt: {label: BDT, trees: 500}
+  ann: {label: Network, hidden: 14, hidden_stage2: 15, epochs: 100}
+  svm: {label: SVM, trainings: [single, cascade], scans: none, replicas: 0}  # its search is slow
+  fisher: {label: Fisher, trainings: single, scans: none}
   weight_d0: &alone {kind: variable, features: weight_d0, trainings: single, scans: none}
   weight_z0: {<<: *alone, features: weight_z0}
   sv_significance: {<<: *alone, features: sv_significance}

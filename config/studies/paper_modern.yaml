@@ -19,8 +19,8 @@ trainings: [pooled, single, cascade]
 cascade: {keep: 0.95}
 taggers:
   bdt: {features: paper, trees: 200, learning_rate: 0.1}  # a tree for each class in each round
-  bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
-  transformer: {trainings: pooled, scans: frozen, epochs: 12, vertex_task: 1, replicas: 0}
+  bdt_wide: {label: Wide BDT, features: wide, trees: 200, learning_rate: 0.1}
+  transformer: {label: Transformer, trainings: pooled, scans: frozen, epochs: 12, vertex_task: 1, replicas: 0}
   ann: null
   svm: null
   fisher: null
@@ -37,3 +37,4 @@ evaluation:
   headline: 0.85
 verdicts: {reference: bdt_wide}  # the strongest baseline
 published: null
+figures: {first: comparisons}

@@ -6,7 +6,7 @@ title: Cascade training against the same data used plainly
 replicas: 5
 cascade: {keep: [0.75, 0.8, 0.85, 0.9, 0.95]}
 taggers:
-  adaboost: {trees: 500, min_leaf: 7000}
+  adaboost: {label: AdaBoost, trees: 500, min_leaf: 7000}
   svm: null
   fisher: null
   weight_d0: null

@@ -67,6 +67,14 @@ class Channel(Settings):
         """How its candidates are labelled, for the report, if there is a choice."""
         return ""
 
+    def selection_label(self, source: Source) -> str:
+        """Its selection of candidates in a few words, for figures."""
+        return ""
+
+    def seen_through(self, inputs: Collection[str]) -> object:
+        """The cuts on what these inputs are made from. Taggers are compared on equal ones."""
+        return None
+
     def extras(self, inputs: Collection[str]) -> set[str]:
         """Names for the optional work that these features and lists need."""
         return set()

@@ -4,12 +4,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from tagscan.arrays import Array
 from tagscan.data.storage import Format, TreeReader, read_trees
 
 SCORES = Format("scores", 1)
 FROZEN = "_frozen"
+
+
+class Scores(Protocol):
+    """What evaluation needs of a column of scores, wherever it is held."""
+
+    @property
+    def replica(self) -> int:
+        """The number of its replica, or 0 for the training itself."""
+
+    @property
+    def training(self) -> str:
+        """The name of its training."""
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the model was trained at nominal, and not at this point."""
+
+    def read(self, span: slice) -> Array:
+        """The scores of these rows of the test sample."""
+
+    def profile(self) -> Array:
+        """The profile of its validation signal, from which thresholds come."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,11 +11,12 @@ import numpy as np
 from tagscan.arrays import Array, Table, concatenate
 from tagscan.data.candidates import file_shares, read_header, read_sample
 from tagscan.data.lists import columns as columns_of
-from tagscan.data.scores import Column, open_columns
+from tagscan.data.scores import Scores, open_columns
 from tagscan.data.storage import nest
 from tagscan.evaluate.bootstrap import resampling_weights
 from tagscan.evaluate.details import Calibration, Kinematics, Mistags
 from tagscan.evaluate.estimates import Estimate
+from tagscan.evaluate.flat import FlatEfficiency
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram, roc_edges
 from tagscan.evaluate.mixture import mixture_at
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
@@ -25,7 +26,7 @@ from tagscan.train.model import threshold_at
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ("label", "group", "weight", "pt", "eta", "cause")
+COLUMNS = ("label", "group", "weight", "pt", "eta", "cause")
 _REPLICA_RESAMPLES = 2  # Away from nominal only their values count, but an estimate needs a spread.
 _COLUMNS_A_PASS = 8  # over a sample that has to be read again for each pass
 
@@ -37,23 +38,16 @@ def evaluate_point(
     nominal: Sequence[Path] = (),
 ) -> PointEvaluation:
     """Measure each column of the scores. `nominal` holds the candidates that yields compare to."""
-    sample, found = _TestSample(params, candidates), PointEvaluation()
+
+    def parts() -> Iterator[Table]:
+        return (columns_of(p, COLUMNS) for p in read_sample(candidates, params.test, COLUMNS))
+
+    sample, found = TestSample(params, parts), PointEvaluation()
     draws = resampling_weights(params.seed, params.evaluation.resamples)
-    few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
-    few = draws if params.point == NOMINAL else few  # Methods are compared by the replicas' mean.
     mixture = mixture_at(params, candidates, nominal, draws) if params.mixture else None
     for tagger, path in zip(params.taggers, scores, strict=True):
         with open_columns(path) as columns:
-            step = 1 if sample.fits_in_memory else _COLUMNS_A_PASS
-            for start in range(0, len(columns), step):
-                runs = [
-                    _Run(params, tagger, c, few if c.replica else draws)
-                    for c in columns[start : start + step]
-                ]
-                _fill(runs, sample)
-                for run in runs:
-                    log.info("%s, replica %d", run.series.path, run.column.replica)
-                    run.record(found, mixture)
+            measure_columns(params, sample, tagger, columns, found, draws, mixture)
     files = [
         {"name": facts.name, "events": facts.events, **asdict(share)}
         for facts, share in file_shares(map(read_header, candidates)).values()
@@ -62,14 +56,17 @@ def evaluate_point(
     return replace(found, facts=facts)
 
 
-class _TestSample:
-    def __init__(self, params: EvaluateParams, paths: Sequence[Path]) -> None:
-        self._params, self._paths = params, paths
+class TestSample:
+    """The test sample in chunks. Each call of `parts` gives its flat COLUMNS anew, in order."""
+
+    def __init__(self, params: EvaluateParams, parts: Callable[[], Iterable[Table]]) -> None:
+        self._params, self._parts = params, parts
         self.fits_in_memory = sum(params.test.jets.values()) <= CHUNK
         self.signal_step = -(-params.test.jets[params.signal] // (CHUNK // 2))
         self._held = list(self._read()) if self.fits_in_memory else None
 
     def chunks(self) -> Iterable[Chunk]:
+        """Its chunks in turn. After a whole pass, it knows its `counts` and `events`."""
         return self._held or self._read()
 
     def _read(self) -> Iterator[Chunk]:
@@ -79,23 +76,49 @@ class _TestSample:
         for columns in self._joined():
             chunk = Chunk.of(columns, labels, self.counts.total())
             self.counts.update({name: len(m["row"]) for name, m in chunk.classes.items()})
-            self.events += len(np.unique(columns["group"]))
             yield chunk
 
     def _joined(self) -> Iterator[Table]:
         parts: list[Table] = []
-        for part in read_sample(self._paths, self._params.test, _COLUMNS):
-            if parts and sum(len(p["label"]) for p in parts) + len(part) > CHUNK:
+        for part in self._parts():
+            if parts and sum(len(p["label"]) for p in (*parts, part)) > CHUNK:
                 yield concatenate(parts)
                 parts = []
-            parts.append(columns_of(part, _COLUMNS))
+            parts.append(part)
+            self.events += len(np.unique(part["group"]))
         yield concatenate(parts)
+
+
+def measure_columns(
+    params: EvaluateParams,
+    sample: TestSample,
+    tagger: str,
+    columns: Sequence[Scores],
+    found: PointEvaluation,
+    draws: Array,
+    mixture: Mixture | None = None,
+) -> None:
+    """Add the metrics of one tagger's columns to `found`. A training comes before its replicas."""
+    few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
+    few = draws if params.point == NOMINAL else few  # Methods are compared by the replicas' mean.
+    step = 1 if sample.fits_in_memory else _COLUMNS_A_PASS
+    for start in range(0, len(columns), step):
+        runs = [
+            _Run(params, tagger, c, few if c.replica else draws, first=c is columns[0])
+            for c in columns[start : start + step]
+        ]
+        _fill(runs, sample)
+        for run in runs:
+            log.info("%s, replica %d", run.series.path, run.column.replica)
+            run.record(found, mixture)
 
 
 class _Run:
     """One column of scores, on its way to metrics."""
 
-    def __init__(self, params: EvaluateParams, tagger: str, column: Column, draws: Array) -> None:
+    def __init__(
+        self, params: EvaluateParams, tagger: str, column: Scores, draws: Array, first: bool
+    ) -> None:
         self.params, self.column, self.histogram = params, column, Histogram(draws, None)
         self.series = Series(
             params.point, tagger, column.training, NOMINAL if column.frozen else params.point
@@ -104,12 +127,15 @@ class _Run:
         self.cuts: dict[float, float] = {}
         self.efficiencies: list[float] = []
         if params.metric in CURVES:
-            profile, curve = column.profile(), CURVES[params.metric].tolist() * nominal
+            profile, curve = (
+                column.profile(),
+                CURVES[params.metric][:: 1 if nominal else 5].tolist(),
+            )
             self.cuts = {at: threshold_at(profile, at) for at in sorted(settings.working_points)}
             self.efficiencies = sorted({*settings.working_points, *curve})
-        self.details = [] if column.replica else self._details()
+        self.details = [] if column.replica else self._details(first)
 
-    def _details(self) -> list[Calibration | Kinematics | Mistags]:
+    def _details(self, first: bool) -> list[Calibration | FlatEfficiency | Kinematics | Mistags]:
         if not self.cuts:
             return [Calibration(self.histogram)]
         params, settings = self.params, self.params.evaluation
@@ -118,7 +144,9 @@ class _Run:
         )
         if params.point != NOMINAL:
             return [mistags]
-        return [mistags, Kinematics(list(self.cuts.values()), settings, self.histogram.draws)]
+        kinematics = Kinematics(list(self.cuts.values()), settings, self.histogram.draws)
+        flat = FlatEfficiency(self.histogram, list(self.cuts), settings.pt_bins)
+        return [mistags, kinematics, flat] if first else [mistags, kinematics]
 
     def record(self, found: PointEvaluation, mixture: Mixture | None) -> None:
         """A training comes before its replicas."""
@@ -145,7 +173,7 @@ class _Run:
         return {Measure(self.series, metric, at): estimate for metric, at, estimate in measured}
 
 
-def _fill(runs: Sequence[_Run], sample: _TestSample) -> None:
+def _fill(runs: Sequence[_Run], sample: TestSample) -> None:
     """A first pass finds the bins, from all the signal or, if that is large, from every n-th."""
     pieces: dict[_Run, list[tuple[Array, Array]]] = {run: [] for run in runs if run.cuts}
     for chunk in sample.chunks() if pieces else ():

@@ -5,8 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from tagscan.fields import format_number
-from tagscan.study.points import Value
+from tagscan.study.scans import Value
 
 
 @dataclass(frozen=True)
@@ -85,11 +84,6 @@ def percent(efficiency: float) -> str:
     return f"{efficiency * 100:.6g}%"
 
 
-def scan_value(value: Value | None) -> str:
-    """Large round numbers are shortened as a study file may give them: 25k."""
-    if value is None:
-        return "nominal"
-    return " + ".join(
-        f"{format_number(n / 1000)}k" if n >= 1000 and n % 1000 == 0 else format_number(n)
-        for n in value
-    )
+def scan_value(value: Value) -> str:
+    """A scan's value for a table or an axis."""
+    return value.label

@@ -106,6 +106,11 @@ class Source(Settings):
         """Make the events of one shard."""
 
     @property
+    def process_label(self) -> str:
+        """Its process in a few words, for figures."""
+        return ""
+
+    @property
     def stored(self) -> Stored:
         """What it stores of them."""
         return Stored()

@@ -9,6 +9,7 @@ from pydantic import Field
 from tagscan.cost import Cost
 from tagscan.data.samples import ShardId
 from tagscan.fields import Several
+from tagscan.generate.processes import process_words
 from tagscan.sources.base import Batches
 from tagscan.sources.protons import ProtonSource
 
@@ -18,6 +19,10 @@ class Card(ProtonSource):
 
     kind: str = "card"
     card: Annotated[Several[str], Field(min_length=1)]
+
+    @property
+    def process_label(self) -> str:
+        return process_words((*self.card, *self.pythia))
 
     def completed(self) -> Self:
         return self._checked("generated", self.energy, self.card)

@@ -48,6 +48,10 @@ class Files(Source):
         whole = self.min_momentum
         return Stored(min_momentum=whole) if whole else Stored(self.jets, self.keep)
 
+    @property
+    def process_label(self) -> str:
+        return f"events of {Path(self.files[0]).name}" + " and others" * (len(self.files) > 1)
+
     def per_shard(self, name: str) -> int:
         return MAX_EVENTS * _JETS_PER_EVENT
 

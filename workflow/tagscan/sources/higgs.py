@@ -26,6 +26,10 @@ class Higgs(ProtonSource):
     def kilobytes_per_jet(self) -> float:
         return 12 if self.method == "plain" else 4
 
+    @property
+    def process_label(self) -> str:
+        return f"WH, H ({self.higgs_mass:g} GeV) → quark pairs"
+
     def completed(self) -> Self:
         return self._checked(self.method, self.energy)
 

@@ -37,6 +37,10 @@ class Upsilon(Source):
             (11, -11), 2 * math.sqrt(electron * positron), math.log(electron / positron) / 2
         )
 
+    @property
+    def process_label(self) -> str:
+        return "\N{GREEK CAPITAL LETTER UPSILON}(4S) → neutral B mesons"
+
     def per_shard(self, name: str) -> int:
         return self.events_per_shard
 

@@ -90,7 +90,7 @@ def put(data: Document, path: str, item: Any) -> None:
             holder = holder[int(key) if isinstance(holder, list) else key]
         except (KeyError, IndexError, TypeError) as error:
             raise KeyFault(path, "another setting of this point removes it") from error
-    place = int(last) if isinstance(holder, list) else last
+    place: Any = int(last) if isinstance(holder, list) else last
     before = holder[place] if isinstance(holder, list) else holder.get(place)
     if item is None:
         holder.pop(*([place] if isinstance(holder, list) else [place, None]))

@@ -10,8 +10,6 @@ from tagscan.study.changes import PYTHIA, put, setting_at, under
 from tagscan.study.scans import Value
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
 
-__all__ = ["Value"]
-
 
 @dataclass(frozen=True)
 class Point:

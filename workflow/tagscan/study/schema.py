@@ -28,6 +28,7 @@ from tagscan.pipeline import Pipeline
 from tagscan.sources import AnySource
 from tagscan.sources.base import PROTONS
 from tagscan.sources.pileup import Pool
+from tagscan.study.figures import Figures
 from tagscan.study.scans import Scan
 from tagscan.study.shorthands import sizes_in, source_in, tagger_in
 from tagscan.taggers import AnyTagger
@@ -100,6 +101,7 @@ class Study(Settings):
     grids: dict[str, tuple[str, str]] = {}
     evaluation: Evaluation = Evaluation()
     verdicts: Verdicts = Verdicts()
+    figures: Figures = Figures()
     published: tuple[Published, ...] = ()
 
     @property

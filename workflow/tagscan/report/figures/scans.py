@@ -23,7 +23,7 @@ def scan_plots(findings: Findings) -> Figures:
     study, at = findings.study, findings.headline
     for scan in study.scans:
         values, lines = scan_values(study, scan), lines_of(findings, points_of(study, scan))
-        x = np.array([sum(value) if value else np.nan for value in values], float)
+        x = np.array([sum(value.numbers or [np.nan]) for value in values], float)
         if np.isnan(x).any() or (np.diff(x) <= 0).any():
             x = np.arange(len(values), dtype=float)
         taggers = list(dict.fromkeys(line[0].tagger for line in lines.values()))
