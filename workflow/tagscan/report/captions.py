@@ -1,41 +1,70 @@
 """Each kind of figure's section in the report, and its caption. A figure is KIND or KIND-NAME."""
 
+SECTIONS = (
+    *("Performance", "Comparisons", "Scans", "Systematics", "Kinematics", "Mistags", "Detector"),
+    *("Inputs", "Outputs and overtraining"),
+)
+FOLDED = SECTIONS[-2:]
 CAPTIONS = {
     "rejection": (
         "Performance",
-        "Rejection against b efficiency, with 68% bands from the test sample. Below: the paired "
-        "ratio to the first curve. Markers are published values, where the study names any.",
+        "Rejection against signal efficiency, with 68% bands from the test sample. A lower panel "
+        "has the paired ratios between the curves.",
     ),
     "purity": (
         "Performance",
-        "Purity against efficiency, with 68% bands from the test sample. Below: the paired ratio "
-        "to the first curve.",
+        "Purity against efficiency, with 68% bands from the test sample. A lower panel has the "
+        "paired ratios between the curves.",
     ),
     "calibration": (
         "Performance",
         "The dilution measured in the test sample against the mean r = |qr| of each bin, after "
-        "calibration on the validation sample; and the share of mesons in each bin.",
+        "calibration on the validation sample. Below: the share in each bin.",
+    ),
+    "comparisons": (
+        "Comparisons",
+        "Kinds of tagger and ways of training, each as a ratio on the same test sample. An "
+        "interval that covers the line is no evidence of a difference.",
     ),
     "trainings": (
-        "Performance",
+        "Comparisons",
         "One tagger in all its trainings. Below: the paired ratio to the first.",
     ),
-    "variables": ("Performance", "Each variable alone, beside the taggers that combine them."),
+    "variables": ("Comparisons", "Each variable alone, beside the taggers that combine them."),
     "cascade_cut": (
-        "Performance",
+        "Comparisons",
         "The cascade on the validation sample against its cut, beside the single and "
         "pooled trainings. Lines are the mean over the training and its replicas, and bands their "
-        "standard deviation; the star is the cut that was chosen.",
+        "standard deviation.",
+    ),
+    "shifts": (
+        "Scans",
+        "How far the ends of each scan move one tagger, the largest significant shift first. A "
+        "retrained tagger has learnt from the changed events; a frozen one is nominal's.",
     ),
     "scan": (
         "Scans",
-        "The metric, at any headline working point. Solid lines are retrained at each point, "
-        "dashed ones frozen at nominal. Below: the paired ratio to nominal.",
+        "Each tagger over the scan. Filled markers are retrained at each point, and open ones "
+        "frozen at nominal. Below: the paired ratio to nominal.",
     ),
-    "grid": ("Scans", "The main metric, at any headline working point, over two scans."),
+    "varied": (
+        "Scans",
+        "One tagger's curve at each value of the scan. Below: the paired ratio to nominal's.",
+    ),
+    "grid": ("Scans", "The main metric over two scans, with one colour scale for all panels."),
+    "gain": (
+        "Scans",
+        "What the first scan does to the metric, at each value of the second. The double ratio is "
+        "that factor over the one at the second scan's nominal value: 1 means that it survives.",
+    ),
+    "flat_efficiency": (
+        "Kinematics",
+        "Mistag rates against pT, with the signal efficiency held flat by a threshold for each bin. "
+        "The outer bins include all beyond them; arrows are limits.",
+    ),
     "kinematics": (
         "Kinematics",
-        "Rejection and signal efficiency against pT and |eta|, at the fixed threshold of the "
+        "Rejection and signal efficiency against pT or |η|, at the fixed threshold of the "
         "headline working point. The outer bins include all beyond them; arrows are limits.",
     ),
     "mistags": (
@@ -76,6 +105,6 @@ CAPTIONS = {
     "learning": (
         "Outputs and overtraining",
         "The cross-entropy of the tag: its mean over each round of training, and on the validation "
-        "sample after it. The star is the round that was kept.",
+        "sample after it.",
     ),
 }

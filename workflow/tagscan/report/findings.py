@@ -19,9 +19,9 @@ from tagscan.evaluate.estimates import (
 )
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CURVES, NOMINAL
-from tagscan.report.markup import Quantity, percent
+from tagscan.report.markup import Quantity, capitalised, percent, scan_value
 from tagscan.report.settings import ReportParams
-from tagscan.study.points import parse_point, settings_at
+from tagscan.study.points import Value, nominal_value, parse_point, settings_at
 from tagscan.study.schema import Published, Study
 from tagscan.taggers.base import MAX_REPLICAS
 
@@ -73,7 +73,7 @@ class Findings:
 
     def heading(self, metric: str, at: float | None = None, whose: bool = False) -> str:
         """For an axis or a table."""
-        text = self.metrics[metric].capitalize() + " (%)" * (self.factor > 1)
+        text = capitalised(self.metrics[metric]) + " (%)" * (self.factor > 1)
         return text + self.at(at, whose)
 
     def at(self, efficiency: float | None, whose: bool = True) -> str:
@@ -151,6 +151,19 @@ class Findings:
             return ratio(above, below)  # The two are one model on the same jets, or act as such.
         return ratio(above, below, self._scatter(measure, reference))
 
+    def double_ratio(self, measure: Measure, others: Sequence[Series]) -> Ratio | None:
+        """The measure over its first other series, divided by the second over the third."""
+        four = [measure, *(measure._replace(series=series) for series in others)]
+        found = [own for own in map(self.estimate, four) if own and own.value and not own.is_limit]
+        if len(found) < len(four):
+            return None
+        above, below = _product(found[0], found[3]), _product(found[1], found[2])
+        if self.study.replicas or all(self.same_model(measure.series, other) for other in others):
+            return ratio(above, below)
+        nominal = self._log_replicas(measure._replace(series=measure.series.at_nominal))
+        parts = [(nominal, self._fewer_jets(own.series.trained_on)) for own in four]
+        return ratio(above, below, independent_scatter(parts))
+
     def _scatter(self, measure: Measure, reference: Series) -> Scatter | None:
         """What training adds to a ratio: from the two trainings' replicas, or else nominal's."""
         pair = (measure.series, reference)
@@ -204,6 +217,16 @@ class Findings:
         unmeasured = (n for n, t in taggers.items() if t.learns and not self.study.replicas_of(n))
         return list(map(self.tagger_label, unmeasured))
 
+    def has_detail(self, series: Series, name: str) -> bool:
+        """Whether a series has an array of details of this name."""
+        return f"{series.path}/{name}" in self.points[series.point].details
+
+    def curve(self, series: Series, metric: str) -> list[Measure]:
+        """The measures on a series' curve, by rising efficiency; the working points among them."""
+        stored = self.points[series.point]
+        own = (m for m in (*stored.curves, *stored.metrics) if m[:2] == (series, metric) and m.at)
+        return sorted(own, key=lambda measure: measure.at or 0)
+
     def detail(self, series: Series, name: str) -> Array:
         """One of a series' arrays of details."""
         return self.points[series.point].details[f"{series.path}/{name}"]
@@ -217,12 +240,27 @@ class Findings:
         return None
 
     def tagger_label(self, tagger: str) -> str:
-        """A tagger's label, or else its name."""
-        return self.study.taggers[tagger].label or tagger
+        """A tagger's label, or else its name; and both, where another has the same label."""
+        labels = {name: own.label or name for name, own in self.study.taggers.items()}
+        shared = list(labels.values()).count(label := labels[tagger]) > 1
+        return f"{label} ({tagger})" if shared and label != tagger else label
 
     def scan_label(self, scan: str) -> str:
         """A scan's label, or else its settings."""
         return self.study.scans[scan].label or " + ".join(self.study.scans[scan].setting)
+
+    def change_label(self, scan: str, value: Value | None) -> str:
+        """A scan's value beside nominal's, as in '1.5 instead of 1'."""
+        nominal = nominal_value(self.study, scan)
+        return scan_value(value) + f" instead of {scan_value(nominal)}" * (nominal is not None)
+
+    def point_label(self, point: str) -> str:
+        """A point in words, by the labels of its scans."""
+        values = parse_point(self.study, point).values
+        changes = (
+            f"“{self.scan_label(scan)}” at {self.change_label(scan, v)}" for scan, v in values
+        )
+        return " and ".join(changes) or NOMINAL
 
     def label(self, series: Series) -> str:
         """A series in words."""
@@ -240,3 +278,10 @@ class Findings:
             series._replace(tagger=self.study.reference),
         ]
         yield from (other for other in dict.fromkeys(candidates) if other != series)
+
+
+def _product(one: Estimate, other: Estimate) -> Estimate:
+    """For a ratio, which needs no interval. Relative deviations add."""
+    value, count = one.value * other.value, min(len(one.replicas), len(other.replicas))
+    replicas = one.replicas[:count] * other.replicas[:count]
+    return Estimate(value, value, value, one.deviations + other.deviations, replicas)

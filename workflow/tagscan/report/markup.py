@@ -79,6 +79,11 @@ def mathtext(text: str) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
+def capitalised(text: str) -> str:
+    """With a capital first, unless it starts with a symbol such as the b of 'b-jet'."""
+    return text[0].upper() + text[1:] if text[:3].isalpha() and text[:3] != "uds" else text
+
+
 def percent(efficiency: float) -> str:
     """A share in per cent, with its sign."""
     return f"{efficiency * 100:.6g}%"

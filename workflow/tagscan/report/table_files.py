@@ -8,6 +8,7 @@ from tagscan.evaluate.records import Measure, Series, write_csv
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report import markup
 from tagscan.report.findings import Findings
+from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity
 from tagscan.report.methods import replicated
 from tagscan.report.tables import (
@@ -69,10 +70,19 @@ def _ratio_cells(found: Ratio | None) -> tuple[object, ...]:
 
 
 def _rows(findings: Findings, table: str) -> Iterator[tuple[object, ...]]:
+    is_grid = table in findings.study.grids
+    doubles = {
+        Measure(gain.series, metric, at): gain.double
+        for like in (crossed(findings, table) if is_grid else ())
+        for series, metric, at in findings.points[like.point].metrics
+        if series == like
+        for gain in gains(findings, table, like, metric, at)
+    }
     yield (
         *(*Series._fields, "label", "metric", "at", "value", "low", "high", "errors"),
         *("ratio_to_nominal", "ratio_low", "ratio_high", "ratio_errors"),
         *("published", "published_error"),
+        *("double_ratio", "double_low", "double_high", "double_errors") * is_grid,
     )
     for measure in measures_of(findings, table):
         series, known = measure.series, findings.published(measure)
@@ -82,6 +92,7 @@ def _rows(findings: Findings, table: str) -> Iterator[tuple[object, ...]]:
             *(*series, markup.spreadsheet(findings.label(series)), measure.metric, measure.at),
             *(found.value, found.low, found.high, "test", *_ratio_cells(change)),
             *((known.value, known.error) if known else (None, None)),
+            *_ratio_cells(doubles.get(measure)) * is_grid,
         )
 
 

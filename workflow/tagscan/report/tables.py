@@ -9,6 +9,7 @@ from tagscan.evaluate.estimates import Ratio
 from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.findings import Findings
+from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, percent, scan_value
 from tagscan.report.methods import replicated
 from tagscan.study.points import Point, points_of, scan_values, table_points, variations
@@ -52,11 +53,7 @@ def lines_of(findings: Findings, points: Sequence[Point]) -> dict[str, list[Seri
                 for p in points
             ],
         )
-    labels = [findings.label(series) for series, _ in lines.values()]
-    return {
-        label if labels.count(label) == 1 else f"{label} ({series.tagger})": line
-        for label, (series, line) in zip(labels, lines.values(), strict=True)
-    }
+    return {findings.label(series): line for series, line in lines.values()}
 
 
 def measures_of(findings: Findings, table: str) -> Iterator[Measure]:
@@ -237,6 +234,28 @@ def _grid(findings: Findings, grid: str) -> Iterator[Block]:
             ]
             title = f"{findings.heading(metric, at, whose=True)}: {label}"
             yield Block(title, header, rows, _errors(findings))
+    for metric in findings.metrics:
+        yield from _double_ratios(findings, grid, metric, header)
+
+
+def _double_ratios(
+    findings: Findings, grid: str, metric: str, header: Sequence[str]
+) -> Iterator[Block]:
+    note = (
+        "The factor that each row's value gives in a column, over the factor that it gives in "
+        f"nominal's. {paired_errors(findings)}"
+    )
+    for like in crossed(findings, grid):
+        rows: dict[object, list[Cell]] = {}
+        for gain in gains(findings, grid, like, metric, findings.headline):
+            cell: Cell = NOMINAL if gain.base.point == NOMINAL else _ABSENT
+            if found := gain.double:
+                mark = findings.mark(found, gain.series, gain.base)
+                cell = Quantity(found.value, found.low, found.high, mark=mark)
+            rows.setdefault(gain.first, [scan_value(gain.first)]).append(cell)
+        words = findings.metrics[metric] + findings.at(findings.headline)
+        title = f"Double ratio of {words}: {findings.label(like)}"
+        yield Block(title, header, list(rows.values()), note)
 
 
 def systematic_metrics(findings: Findings) -> dict[str, str]:

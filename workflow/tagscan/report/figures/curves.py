@@ -1,142 +1,153 @@
-"""Rejection or purity against efficiency, and against the cascade cut."""
+"""Rejection or purity against efficiency: by tagger, by training, and over each scan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib import colormaps
+from matplotlib.lines import Line2D
 
-from tagscan.evaluate.records import Measure, Series
-from tagscan.evaluate.settings import CURVES
-from tagscan.report.figures.style import (
-    Figures,
-    colour,
-    intervals,
-    log_scale,
-    note_errors,
-    panels,
-    with_ratio_panels,
-)
+from tagscan.evaluate.records import Series
+from tagscan.report.answers import scanned
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tagger_style
+from tagscan.report.figures.sheet import Figures, Sheet
+from tagscan.report.figures.style import GREY, colour, intervals
 from tagscan.report.findings import Findings
-from tagscan.report.markup import mathtext
-from tagscan.train.model import Model
+from tagscan.report.markup import scan_value
+from tagscan.report.tables import lines_of
+from tagscan.study.points import Point, points_of, scan_values
+
+Lines = Mapping[Series, tuple[str, dict[str, Any]]]
+"""Each curve's label and style."""
+_MOST_VARIED = 6  # curves beside nominal's
 
 
 def performance_curves(findings: Findings) -> Figures:
     """The metric against the signal efficiency, by tagger and by training."""
     study, everything = findings.study, findings.series()
-    jets = study.traits.metric == "rejection"
     several = [t for t in findings.combined_taggers if len(study.trainings_of(t)) > 1]
     leading = several if study.published and several else findings.combined_taggers
-    main = [
-        series
-        for series in everything
-        if series.tagger in leading
-        and (series == findings.main(series.tagger) or (series.training == "cascade" and jets))
-    ]
-    yield study.traits.metric, _curves(findings, main)
-    for tagger in several:
+    main: dict[Series, tuple[str, dict[str, Any]]] = {}
+    for series in (series for series in everything if series.tagger in leading):
+        first = series == findings.main(series.tagger)
+        if first or (series.training == "cascade" and study.traits.metric == "rejection"):
+            ink = tagger_style(findings, series.tagger)["color"]
+            main[series] = findings.label(series), {"color": ink, "linestyle": DASHES[not first]}
+    reference = findings.main(study.reference)
+    for metric in findings.metrics:
+        suffix = metric_suffix(findings, metric)
         yield (
-            f"trainings-{tagger}",
-            _curves(findings, [s for s in everything if s.tagger == tagger]),
+            study.traits.metric + suffix,
+            _curves(findings, metric, main, reference, published=True),
         )
-    if any(tagger.kind == "variable" for tagger in study.taggers.values()):
-        yield (
-            "variables",
-            _curves(findings, list(map(findings.main, study.taggers)), wide_ratio=True),
-        )
-
-
-def _curves(findings: Findings, lines: Sequence[Series], wide_ratio: bool = False) -> Figure:
-    figure, axes = with_ratio_panels(len(findings.metrics))
-    curve, factor = CURVES[findings.study.traits.metric], findings.factor
-    for (top, bottom), metric in zip(axes.T, findings.metrics, strict=True):
-        for number, series in enumerate(lines):
-            measures = [Measure(series, metric, at) for at in curve.tolist()]
-            value, low, high = factor * intervals(
-                [findings.estimate(measure) for measure in measures]
+        for tagger in several:
+            lines = {
+                series: (series.training, {"color": colour(i), "linestyle": DASHES[i % 4]})
+                for i, series in enumerate(s for s in everything if s.tagger == tagger)
+            }
+            title, first_training = findings.tagger_label(tagger), findings.main(tagger)
+            sheet = _curves(findings, metric, lines, first_training, title, published=True)
+            yield f"trainings-{tagger}{suffix}", sheet
+    if len(findings.combined_taggers) < len(study.taggers):
+        lines = {
+            findings.main(tagger): (
+                findings.tagger_label(tagger),
+                {"color": tagger_style(findings, tagger)["color"]}
+                | {"linestyle": DASHES[tagger not in findings.combined_taggers]},
             )
-            style = {"color": colour(number)}
-            top.plot(curve, value, label=mathtext(findings.label(series)), **style)
-            top.fill_between(curve, low, high, alpha=0.18, linewidth=0, **style)
-            known = [p for m in measures if (p := findings.published(m)) and not wide_ratio]
-            if known:
-                at, value, error = np.array([(p.at, p.value, p.error) for p in known]).T
-                shift = 0.004 * (number - (len(lines) - 1) / 2)
-                top.errorbar(
-                    at + shift,
-                    factor * value,
-                    factor * error,
-                    fmt="s",
-                    mfc="white",
-                    ms=4,
-                    lw=1,
-                    **style,
-                )
-            value, low, high = intervals([findings.ratio(m, lines[0]) for m in measures])
-            bottom.plot(curve, value, **style)
-            bottom.fill_between(curve, low, high, alpha=0.18, linewidth=0, **style)
-        if top.containers:
-            top.plot([], [], "s", mfc="white", ms=4, color="grey", label="published")
-        if factor == 1:
-            log_scale(top)
-        top.set(ylabel=findings.heading(metric), xlim=(curve[0], curve[-1]))
-        top.legend(loc="upper right" if factor == 1 else "best", ncols=1 + (len(lines) > 7))
-        bottom.set(xlabel=findings.efficiency, ylabel="Ratio to first")
-        note_errors(bottom, findings, ((series, lines[0]) for series in lines))
-        if wide_ratio or bottom.dataLim.ymax > 8:
-            log_scale(bottom)
-        for panel in (top, bottom):
-            panel.grid(alpha=0.25)
-    return figure
+            for tagger in study.taggers
+        }
+        yield "variables", _curves(findings, findings.main_metric, lines, reference)
 
 
-def cascade_cuts(findings: Findings, models: dict[str, list[Model]]) -> Figures:
-    """For the taggers that tried several. `models` are each tagger's training and replicas."""
-    for tagger, runs in models.items():
-        params = runs[0].params
-        if not params.cascade or len(params.cascade.cuts) == 1:
+def varied_curves(findings: Findings) -> Figures:
+    """For each scan, one tagger's curve at each value, over nominal's; retrained, if it is."""
+    study, metric, taggers = findings.study, findings.main_metric, scanned(findings)
+    for scan in study.scans:
+        points, values = points_of(study, scan), scan_values(study, scan)
+        at = points.index(Point())
+        lines = [
+            line
+            for line in lines_of(findings, points).values()
+            if line[at] == findings.main(line[0].tagger) and len(line) > 1
+            if len(findings.curve(line[at - 1], metric)) > len(findings.working_points)
+        ]
+        if not lines:
             continue
-        points = params.working_points if findings.has_thresholds else (None,)
-        figure, axes = panels(1, len(points), (max(3.1, 5 / len(points)), 3.4))
-        by_keep = params.cascade.keep is not None
-        for i, (panel, at) in enumerate(zip(axes[0], points, strict=True)):
-            for number, training in enumerate(("cascade", "single", "pooled")):
-                trials = [t for run in runs for t in run.cut_trials if t["training"] == training]
-                cuts = sorted(params.cascade.cuts)
-                values = [
-                    [findings.factor * t["merit"][i] for t in trials if t.get("asked", cut) == cut]
-                    for cut in cuts
-                ]
-                if not trials:
-                    continue
-                mean, spread = np.array(
-                    [
-                        (np.mean(v), np.std(v, ddof=len(v) > 1)) if v else (np.nan,) * 2
-                        for v in values
-                    ]
-                ).T
-                panel.plot(
-                    cuts,
-                    mean,
-                    "o-" if training == "cascade" else "--",
-                    ms=3,
-                    color=colour(number),
-                    label=training,
-                )
-                panel.fill_between(
-                    cuts,
-                    mean - spread,
-                    mean + spread,
-                    color=colour(number),
-                    alpha=0.18,
-                    linewidth=0,
-                )
-            chosen = next(t for t in runs[0].cut_trials if t.get("cut") == runs[0].cut)
-            panel.plot(
-                chosen["asked"], findings.factor * chosen["merit"][i], "*", color="black", ms=8
-            )
-            xlabel = "Share of signal that the cut keeps" if by_keep else "Cut on stage 1"
-            panel.set(title=findings.at(at).removeprefix(" at "), xlabel=xlabel)
-        axes[0, 0].set_ylabel(f"{findings.heading(findings.main_metric)}, validation")
-        axes[0, -1].legend(title=mathtext(findings.tagger_label(tagger)))
-        yield f"cascade_cut-{tagger}", figure
+        line = min(lines, key=lambda line: taggers.index(line[0].tagger))
+        others = [place for place in range(len(points)) if place != at]
+        chosen = np.linspace(0, len(others) - 1, min(len(others), _MOST_VARIED)).round().astype(int)
+        styles = {}
+        for place in sorted([at, *(others[i] for i in chosen)]):
+            shades, span = ("Blues", at) if place < at else ("Oranges", len(points) - 1 - at)
+            ink = colormaps[shades](0.3 + 0.55 * abs(place - at) / (span or 1))
+            label = scan_value(values[place]) + " (nominal)" * (place == at and bool(values[place]))
+            styles[line[place]] = label, {"color": "black" if place == at else ink}
+        sheet = _curves(findings, metric, styles, line[at], findings.scan_label(scan))
+        how = "" if line[at - 1].frozen else ", retrained"
+        sheet.panel.label(title=findings.label(line[at - 1]) + how)
+        sheet.panels[1, 0].label(y="Ratio to nominal")
+        yield f"varied-{scan}", sheet
+
+
+def _curves(
+    findings: Findings,
+    metric: str,
+    lines: Lines,
+    reference: Series,
+    title: str = "",
+    published: bool = False,
+) -> Sheet:
+    """A curve alone gets no panel of ratios."""
+    reference = reference if reference in lines else next(iter(lines))
+    sheet = Sheet((2.75, 1.15) if len(lines) > 1 else (3.3,))
+    top, bottom, entries = sheet.panel, sheet.panels[-1, 0], {}
+    for series, (label, style) in lines.items():
+        measures = findings.curve(series, metric)
+        x = [measure.at for measure in measures]
+        top.line(
+            x, findings.factor * intervals([*map(findings.estimate, measures)]), label, **style
+        )
+        entries[label] = Line2D([], [], **style)
+        if series != reference:
+            ratios = intervals([findings.ratio(measure, reference) for measure in measures])
+            bottom.line(x, ratios, label, **style)
+    if published and _published(findings, top, metric, lines):
+        entries["published"] = top.axes.errorbar([], [], [], **_PUBLISHED, color=GREY)
+    if findings.factor == 1:
+        top.log_scale()
+    top.axes.margins(x=0)
+    top.label(y=findings.heading(metric))
+    bottom.label(x=findings.efficiency)
+    if len(lines) > 1:
+        bottom.axes.margins(x=0)
+        bottom.axes.axhline(1, linewidth=1, zorder=1, **lines[reference][1])
+        bottom.label(y=f"Ratio to {lines[reference][0]}")
+        low, high = bottom.axes.dataLim.intervaly
+        if high > 6 * low:
+            bottom.log_scale()
+    if "published" in entries or len(entries) > 7:
+        sheet.legend(entries)  # Inside the frame, a marker would pass for a measurement.
+        top.label(title=title)
+    else:
+        top.legend(title, entries)
+    sheet.footnote = noise_note(findings, ((series, reference) for series in lines))
+    return sheet
+
+
+_PUBLISHED: dict[str, Any] = {"marker": "s", "mfc": "white", "markersize": 4.5, "linestyle": "none"}
+
+
+def _published(findings: Findings, panel: Panel, metric: str, lines: Lines) -> bool:
+    """Draw the published values of these curves, and say whether there are any."""
+    found = False
+    for number, (series, (label, style)) in enumerate(lines.items()):
+        if known := [p for p in map(findings.published, findings.curve(series, metric)) if p]:
+            at, value, error = np.array([(p.at, p.value, p.error) for p in known]).T
+            rows = findings.factor * np.array([value, value - error, value + error])
+            places = at + 0.005 * (number - (len(lines) - 1) / 2)
+            shape = {"marker": "s" if style["linestyle"] == "-" else "D", "color": style["color"]}
+            panel.points(at, rows, f"{label}, published", places, **_PUBLISHED | shape)
+            found = True
+    return found

@@ -1,87 +1,160 @@
 """Where a tagger does well, why the background gets past it, and whether it is calibrated."""
 
-import numpy as np
+from collections.abc import Sequence
 
+import numpy as np
+from matplotlib.lines import Line2D
+
+from tagscan.arrays import Array
 from tagscan.dilution import R_EDGES
-from tagscan.report.figures.style import Figures, colour, error_bars, log_scale, panels
+from tagscan.evaluate.records import Series
+from tagscan.report.answers import scanned, shifts
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.series import tagger_style
+from tagscan.report.figures.sheet import Figures, Sheet
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import mathtext, percent
-from tagscan.study.points import points_of
+from tagscan.report.markup import capitalised, percent, scan_value
+
+_MOST_BARS = 10  # of scans, in the figure of mistags
+
+
+def _binned(findings: Findings, detail: str) -> dict[Series, int]:
+    """The main series that have this detail in several bins, each with its headline's row."""
+    row = findings.working_points.index(findings.headline)
+    return {
+        series: row
+        for series in map(findings.main, findings.combined_taggers)
+        if findings.has_detail(series, detail)
+        and np.isfinite(findings.detail(series, detail)[row, :, 0]).sum() > 1
+    }
+
+
+def _in_bins(
+    findings: Findings, panel: Panel, edges: Sequence[float], found: dict[Series, Array]
+) -> None:
+    """Draw each series' values, lows and highs. A bin with only a low or a high gets an arrow."""
+    for number, (series, rows) in enumerate(found.items()):
+        x = (
+            np.arange(len(edges) - 1)
+            + 0.5
+            + min(0.12, 0.7 / len(found)) * (number - (len(found) - 1) / 2)
+        )
+        style = tagger_style(findings, series.tagger)
+        rows = np.where(np.isfinite(rows) & (rows > 0), rows, np.nan)
+        panel.bins(edges, rows, findings.label(series), x, **style)
+        for bound, arrow in ((rows[1], (0, 14)), (rows[2], (0, -14))):
+            for limit in zip(x, np.where(np.isnan(rows[0]), bound, np.nan), strict=True):
+                if np.isfinite(limit[1]):
+                    head = {"arrowstyle": "<-", "color": style["color"], "shrinkA": 0, "shrinkB": 0}
+                    panel.axes.plot(*limit, marker="_", color=style["color"])
+                    panel.axes.annotate(
+                        "", limit, arrow, textcoords="offset points", arrowprops=head
+                    )
+    step = -(-len(edges) // 10)
+    panel.name_ticks(range(0, len(edges), step), [f"{edge:g}" for edge in edges[::step]])
+    panel.axes.set_xlim(0, len(edges) - 1)
+    panel.axes.margins(y=0.15)
+
+
+def _key(findings: Findings, lines: Sequence[Series]) -> dict[str, Line2D]:
+    return {
+        findings.label(s): Line2D([], [], linestyle="none", **tagger_style(findings, s.tagger))
+        for s in lines
+    }
 
 
 def kinematics(findings: Findings) -> Figures:
-    """Rejection and efficiency against pT and |eta|."""
-    settings, backgrounds = findings.study.evaluation, list(findings.study.classes.backgrounds)
-    point = findings.working_points.index(findings.headline)
-    lines = list(map(findings.main, findings.combined_taggers))
-    rows = len(backgrounds) + 1
-    figure, axes = panels(rows, 2, (5.0, 2.7 * rows), sharex="col")
+    """Rejection and efficiency at one threshold, against pT and against |eta|."""
+    study, settings = findings.study, findings.study.evaluation
+    backgrounds = list(study.classes.backgrounds)
     bins = {"pt": (settings.pt_bins, "pT (GeV)"), "eta": (settings.eta_bins, "|η|")}
-    for column, (axis, (edges, xlabel)) in zip(axes.T, bins.items(), strict=True):
-        for number, series in enumerate(lines):
-            x = np.arange(len(edges) - 1) + 0.5 + 0.07 * (number - (len(lines) - 1) / 2)
-            style = {"color": colour(number), "linestyle": "none"}
-            label = mathtext(findings.label(series))
-            error_bars(
-                column[-1],
-                x,
-                findings.detail(series, f"signal/{axis}")[point].T,
-                label=label,
-                **style,
-            )
-            for panel, name in zip(column, backgrounds, strict=False):
-                value, low, high = findings.detail(series, f"{name}/{axis}")[point].T
-                some = np.where(value > 0, 1, np.nan)
-                with np.errstate(divide="ignore"):
-                    error_bars(panel, x, some / np.array([value, high, low]), **style)
-                panel.plot(x[value == 0], 1 / high[value == 0], marker="$↑$", markersize=9, **style)
-        for panel, name in zip(column, backgrounds, strict=False):
-            log_scale(panel)
-            panel.set_ylabel(f"Rejection of {name} {findings.study.traits.noun}s")
-        column[-1].set_xticks(range(len(edges)), [f"{edge:g}" for edge in edges])
-        column[-1].set(xlabel=xlabel, ylabel=findings.efficiency, xlim=(0, len(edges) - 1))
-    axes[-1, 0].legend()
-    yield "kinematics", figure
+    for axis, (edges, xlabel) in bins.items():
+        if not (lines := _binned(findings, f"signal/{axis}")):
+            continue
+        sheet = Sheet([2.4 if len(backgrounds) == 1 else 1.6] * len(backgrounds) + [1.4])
+        for panel, name in zip(sheet.panels[:, 0], (*backgrounds, "signal"), strict=True):
+            found = {s: findings.detail(s, f"{name}/{axis}")[row].T for s, row in lines.items()}
+            if name == "signal":
+                _in_bins(findings, panel, edges, found)
+                panel.label(xlabel, findings.efficiency)
+                continue
+            with np.errstate(divide="ignore"):
+                _in_bins(findings, panel, edges, {s: 1 / r[[0, 2, 1]] for s, r in found.items()})
+            panel.log_scale()
+            panel.label(y=capitalised(f"{name}-{study.traits.noun} rejection"))
+        sheet.legend(_key(findings, list(lines)))
+        sheet.footnote = f"One threshold for all bins, set for{findings.at(findings.headline)[3:]}."
+        yield "kinematics" + "-eta" * (axis == "eta"), sheet
+
+
+def flat_efficiency(findings: Findings) -> Figures:
+    """Each background's mistag rate against pT, with the same signal efficiency in every bin."""
+    study, backgrounds = findings.study, list(findings.study.classes.backgrounds)
+    if not (lines := _binned(findings, f"{backgrounds[0]}/flat")):
+        return
+    sheet = Sheet([{1: 3.2, 2: 1.95}.get(len(backgrounds), 1.5)] * len(backgrounds))
+    for panel, name in zip(sheet.panels[:, 0], backgrounds, strict=True):
+        found = {s: 100 * findings.detail(s, f"{name}/flat")[row].T for s, row in lines.items()}
+        _in_bins(findings, panel, study.evaluation.pt_bins, found)
+        panel.log_scale()
+        panel.label(y=capitalised(f"{name}-{study.traits.noun} mistag rate (%)"))
+    panel.label(x="pT (GeV)")
+    sheet.legend(_key(findings, list(lines)))
+    sheet.footnote = f"A threshold in each bin gives{findings.at(findings.headline)[3:]} there."
+    yield "flat_efficiency", sheet
 
 
 def mistags(findings: Findings) -> Figures:
-    """Each tagger at nominal, and the reference tagger, frozen, at the ends of each scan."""
-    bars = {findings.label(s): s for s in map(findings.main, findings.combined_taggers)}
-    reference = findings.main(findings.study.reference)
-    for scan in findings.study.scans:
-        points = points_of(findings.study, scan)
-        for point in (points[0], points[-1]):
-            series = reference._replace(point=point.name)
-            if series.frozen and series in findings.series(point.name):
-                bars[f"{findings.label(series)}: {point.name}"] = series
-    rates = 100 * np.array([findings.detail(series, "causes") for series in bars.values()])
-    figure, axes = panels(1, 1, (8.0, 1.5 + 0.3 * len(bars)))
-    causes = findings.study.traits.causes
-    panel, left = axes[0, 0], np.zeros(len(bars))
-    for number, (cause, rate) in enumerate(zip(causes, rates.T, strict=True)):
-        panel.barh(range(len(bars)), rate, left=left, color=colour(number), label=cause)
-        left = left + rate
-    panel.set_yticks(range(len(bars)), list(map(mathtext, bars)))
-    panel.invert_yaxis()
+    """Each tagger at nominal, and one of them, frozen, where the scans move it most."""
+    causes, mains = findings.study.traits.causes, map(findings.main, findings.combined_taggers)
+    bars = {findings.label(series): series for series in mains}
+    for tagger in scanned(findings)[:1]:
+        frozen = [(shift, shift.frozen) for shift in shifts(findings, tagger) if shift.frozen]
+        for shift, found in frozen[:_MOST_BARS]:
+            bars[f"{findings.scan_label(shift.scan)}: {scan_value(shift.value)}"] = found.series
+    bars = {
+        label: series for label, series in bars.items() if findings.has_detail(series, "causes")
+    }
+    if not (causes and bars):
+        return
+    labels = [typeset(label, 2.1) for label in bars]
+    left = 0.2 + max(map(inches, labels))
+    pitch = 0.12 + 0.14 * max(len(label.splitlines()) for label in labels)
+    sheet = Sheet((max(pitch * len(bars), 1.0),), width=5.3 - left, left=left)
+    panel, start, key = sheet.panel, np.zeros(len(bars)), {}
     at = percent(findings.study.evaluation.headline)
-    panel.set_xlabel(f"{findings.background.capitalize()} tagged at the {at} threshold (%)")
-    panel.set_xlim(0, 1.05 * left.max() or 1)
-    figure.legend(loc="outside upper center", ncols=len(causes))
-    yield "mistags", figure
+    quantity = capitalised(f"{findings.background} tagged at the {at} threshold (%)")
+    rates = 100 * np.array([findings.detail(series, "causes") for series in bars.values()])
+    for number, (cause, rate) in enumerate(zip(causes, rates.T, strict=True)):
+        key[cause] = panel.axes.barh(range(len(bars)), rate, 0.7, start, color=colour(number))
+        panel.note(cause, list(bars), rate, quantity=quantity)
+        start = start + rate
+    panel.axes.set_yticks(range(len(bars)), labels, size=SMALL)
+    panel.axes.tick_params(axis="y", which="both", length=0)
+    panel.axes.set(xlim=(0, 1.05 * start.max() or 1), ylim=(len(bars) - 0.35, -0.65))
+    panel.label(x=quantity)
+    panel.variable = "tagger or point"
+    sheet.legend(key)
+    if varied := [series for series in bars.values() if series.frozen]:
+        panel.axes.axhline(len(bars) - len(varied) - 0.5, color=GREY, linewidth=0.6)
+        sheet.footnote = f"Below the line: {findings.label(varied[0])}."
+    yield "mistags", sheet
 
 
 def calibration(findings: Findings) -> Figures:
-    """The measured dilution against the calibrated one."""
-    figure, axes = panels(1, 2, (4.8, 4.2))
-    left, right = axes[0]
-    left.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
-    for number, series in enumerate(map(findings.main, findings.combined_taggers)):
+    """The measured dilution against the calibrated one, over the share of candidates."""
+    sheet, lines = Sheet((2.7, 1.3)), list(map(findings.main, findings.combined_taggers))
+    top, bottom = sheet.panels[:, 0]
+    top.axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    for series in lines:
         share, r, dilution, error = findings.detail(series, "calibration")
-        style = {"color": colour(number), "label": mathtext(findings.label(series))}
-        rows = np.array([dilution, dilution - error, dilution + error])
-        error_bars(left, r, rows, linestyle="none", **style)
-        right.stairs(100 * share, R_EDGES, linewidth=1.4, **style)
-    left.set(xlabel="Mean r", ylabel="Measured 1 − 2w", xlim=(0, 1), ylim=(0, 1))
-    right.set(xlabel="r", ylabel="Share of mesons (%)", xlim=(0, 1))
-    left.legend()
-    yield "calibration", figure
+        style, label = tagger_style(findings, series.tagger), findings.label(series)
+        top.points(r, [dilution, dilution - error, dilution + error], label, **style)
+        bottom.histogram(np.asarray(R_EDGES), 100 * share, label, color=style["color"])
+    top.label(y="Measured 1 − 2w")
+    top.axes.set(xlim=(0, 1), ylim=(-0.05, 1.05))
+    bottom.label("Calibrated dilution r", f"Share of {findings.study.traits.noun}s (%)")
+    bottom.axes.set_ylim(bottom=0)
+    sheet.legend(_key(findings, lines))
+    yield "calibration", sheet

@@ -1,15 +1,16 @@
 """Distributions of the taggers' inputs and outputs in the nominal test sample."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.lines import Line2D
 
 from tagscan import roc
 from tagscan.arrays import Array, Awkward, Table, owners, take
 from tagscan.data.lists import flat, lengths, plain_columns
-from tagscan.report.figures.style import Figures, class_styles, log_scale, panels
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.series import class_styles
+from tagscan.report.figures.sheet import Figures, Sheet
+from tagscan.report.figures.style import GREY, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import mathtext
 from tagscan.train.model import SHARES, Model
 
 _BINS = 60
@@ -17,7 +18,7 @@ _BINS = 60
 
 def _histograms(
     findings: Findings,
-    panel: Any,
+    panel: Panel,
     values: Array,
     jets: Table,
     xlabel: str,
@@ -44,9 +45,9 @@ def _histograms(
             if shown is not None:
                 name += f" ({weight.sum() / jets['weight'][members].sum():.1%})"
             counts = np.histogram(values[chosen], edges, weights=weight)[0] / weight.sum()
-            panel.stairs(counts, edges, color=colour, linestyle=line, linewidth=1.3, label=name)
-    panel.set(xlabel=xlabel, ylabel="Share in each bin", xlim=(edges[0], edges[-1]))
-    log_scale(panel)
+            panel.histogram(edges, counts, name, color=colour, linestyle=line, linewidth=1.3)
+    panel.axes.set(xlabel=xlabel, ylabel="Share in each bin", xlim=(edges[0], edges[-1]))
+    panel.log_scale()
 
 
 def inputs(findings: Findings, sample: Awkward) -> Figures:
@@ -59,70 +60,77 @@ def inputs(findings: Findings, sample: Awkward) -> Figures:
             table = take({n: jets[n] for n in ("label", "weight")}, owners(lengths(items)))
             table |= {column: flat(items[column]) for column in plot.axes}
         if labels := {column: text for column, text in plot.axes.items() if column in table}:
-            figure, axes = panels(1, len(labels), ({1: 6.0, 2: 4.6}.get(len(labels), 3.7), 3.5))
+            sheet = Sheet([{1: 3.2, 2: 1.9}.get(len(labels), 1.45)] * len(labels), stacked=False)
             kept = table[plot.where] != 0 if plot.where else None
-            for panel, (column, xlabel) in zip(axes[0], labels.items(), strict=True):
+            for panel, (column, xlabel) in zip(sheet.panels[:, 0], labels.items(), strict=True):
                 _histograms(findings, panel, table[column], table, xlabel, kept, plot.tail)
-                panel.legend()
-            yield name, figure
+            sheet.panel.legend()
+            yield name, sheet
     left = findings.study.inputs.difference(*(plot.axes for plot in traits.plots.values()))
     shown = [feature for feature in traits.features if feature in left]
     if shown:
-        rows = -(-len(shown) // 4)
-        figure, axes = panels(rows, 4, (2.9, 2.1 * rows))
-        # Even panels need no layout solver, which would take most of the time.
-        figure.set_layout_engine(None)
-        margins = {"left": 0.07, "right": 0.99, "bottom": 0.25 / rows, "top": 1 - 0.05 / rows}
-        figure.subplots_adjust(wspace=0.3, hspace=0.4, **margins)
-        for panel, feature in zip(axes.flat, shown, strict=False):
-            _histograms(findings, panel, jets[feature], jets, feature, tail=0.003)
-            panel.yaxis.label.set_visible(panel in axes[:, 0])
-        for panel in axes.flat[len(shown) :]:
-            panel.remove()
-        axes[0, 0].legend()
-        yield "features", figure
+        columns = min(len(shown), 4 if len(shown) > 6 else 2)
+        sheet = Sheet([1.35] * -(-len(shown) // columns), columns, 1.95, 0.7, stacked=False)
+        for panel, feature in zip(sheet.panels.flat, shown, strict=False):
+            _histograms(findings, panel, jets[feature], jets, typeset(feature), tail=0.003)
+            panel.axes.xaxis.label.set_size(10)
+            panel.axes.yaxis.label.set(size=10, visible=any(panel is p for p in sheet.panels[:, 0]))
+            panel.axes.minorticks_off()  # So many would take most of the time.
+            panel.axes.locator_params("x", nbins=4)
+        for panel in sheet.panels.flat[len(shown) :]:
+            panel.axes.set_visible(False)
+        styles = class_styles(findings.study).values()
+        sheet.legend({name: Line2D([], [], color=ink, ls=line) for name, ink, line in styles})
+        yield "features", sheet
 
 
 def outputs(findings: Findings, model: Model, scores: Table) -> Figures:
-    """A tagger's scores in the test sample, and beside those of its training."""
-    tagger = model.params.name
-    title, unit = mathtext(findings.tagger_label(tagger)), model.params.tagger.score_name
-    unit = "qr" if model.calibrations else unit
+    """A tagger's scores in the test sample."""
+    title = findings.tagger_label(model.params.name)
     steps: list[str] = [training for training in ("single", "cascade") if training in scores]
     if steps := ["pooled"] * (model.params.trainings[0] == "pooled") + steps:
-        figure, axes = panels(len(steps), 1, (6.0, 0.4 + 2.6 * len(steps)))
-        for panel, training in zip(axes[:, 0], steps, strict=True):
+        sheet = Sheet([{1: 3.2, 2: 1.9}.get(len(steps), 1.45)] * len(steps), stacked=False)
+        for panel, training in zip(sheet.panels[:, 0], steps, strict=True):
             step = {"single": "first step", "cascade": "second step"}.get(training, training)
-            xlabel = f"{title}, {step if model.cut is not None else training} ({unit})"
-            _histograms(findings, panel, scores[training], scores, xlabel, tail=1e-4)
-            if training == "single" and model.cut is not None:
-                cut = model.calibrated(training, np.array([model.cut]))[0]
-                panel.axvline(cut, color="black", linewidth=1, label="cascade cut")
-            panel.legend()
-        yield f"output-{tagger}", figure
+            xlabel = f"Score, {step if model.cut is not None else training} ({_unit(model)})"
+            _histograms(findings, panel, scores[training], scores, typeset(xlabel), tail=1e-4)
+        styles = class_styles(findings.study).values()
+        key = {name: Line2D([], [], color=ink, ls=line) for name, ink, line in styles}
+        if "single" in steps and model.cut is not None:
+            cut = model.calibrated("single", np.array([model.cut]))[0]
+            axes = sheet.panels[steps.index("single"), 0].axes
+            key["cascade cut"] = axes.axvline(cut, color="black", linewidth=1)
+        sheet.panel.label(title=title)
+        sheet.legend(key)
+        yield f"output-{model.params.name}", sheet
 
+
+def overtraining(findings: Findings, model: Model, scores: Table) -> Figures:
+    """A tagger's scores in the test sample, beside those of its training."""
     if not (fits := [fit for fit in model.params.trainings if fit in model.fits]):
         return
-    figure, axes = panels(1, len(fits), (max(3.7, 5 / len(fits)), 3.5), sharey=True)
-    for panel, fit in zip(axes[0], fits, strict=True):
-        for kind, label in (
-            ("signal", model.params.signal),
-            ("background", model.params.background),
-        ):
-            name, colour, _ = class_styles(findings.study)[label]
+    sheet, key = Sheet([max(3.2 / len(fits), 1.45)] * len(fits)), {}
+    classes = {"signal": model.params.signal, "background": model.params.background}
+    for panel, fit in zip(sheet.panels[:, 0], fits, strict=True):
+        for kind, label in classes.items():
+            name, ink, _ = class_styles(findings.study)[label]
             members = scores["label"] == label
             tested = roc.thresholds(scores[fit][members], scores["weight"][members], SHARES)
-            panel.plot(tested, SHARES, color=colour, label=f"{name}, test")
-            panel.plot(
-                model.profiles[f"{fit}/{kind}"],
-                SHARES,
-                "--",
-                color=colour,
-                label=f"{name}, training",
-            )
-        panel.set(
-            title=f"{title} {fit}", xlabel=f"Score ({unit})", yscale="log", ylim=(SHARES[0], 1.3)
-        )
-    axes[0, 0].set_ylabel("Share above the score")
-    axes[0, 0].legend(loc="lower left")
-    yield f"overtraining-{tagger}", figure
+            panel.line(tested, SHARES, f"{name}, test", color=ink)
+            taught = model.profiles[f"{fit}/{kind}"]
+            panel.line(taught, SHARES, f"{name}, training", color=ink, linestyle="--")
+            key[name] = Line2D([], [], color=ink)
+        panel.log_scale()
+        panel.axes.set_ylim(SHARES[0], 1.6)
+        panel.label(y="Share above the score" + f", {fit}" * (len(fits) > 1))
+    sheet.panel.label(title=findings.tagger_label(model.params.name))
+    panel.label(x=f"Score ({_unit(model)})")
+    samples = {"test": "-", "training": "--"}
+    sheet.legend(
+        key | {name: Line2D([], [], color=GREY, ls=line) for name, line in samples.items()}
+    )
+    yield f"overtraining-{model.params.name}", sheet
+
+
+def _unit(model: Model) -> str:
+    return "qr" if model.calibrations else model.params.tagger.score_name

@@ -1,104 +1,63 @@
-"""Draw every figure that a study has."""
+"""Draw the figures that follow from a study's evaluations, and save any figures."""
 
 import logging
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import deque
+from itertools import chain
 from multiprocessing import get_context
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-import matplotlib
-from matplotlib.figure import Figure
-
-from tagscan.arrays import Table, concatenate
-from tagscan.data.candidates import join, read_sample
-from tagscan.data.scores import SCORES
-from tagscan.data.storage import read_trees
-from tagscan.report.figures import curves, diagnosis, distributions, scans, training
-from tagscan.report.figures.style import RC, Figures
+from tagscan.report.figures import comparisons, curves, diagnosis, scans
+from tagscan.report.figures.sheet import Figures, Stamp
+from tagscan.report.figures.style import styled
 from tagscan.report.findings import Findings
-from tagscan.train.model import Model
-from tagscan.train.templates import with_jet_weights
+from tagscan.report.sample import stamp_words
 
 log = logging.getLogger(__name__)
 
-_JETS_DRAWN = 100_000  # of each flavour, in the input distributions
-_SCORES_DRAWN = 500_000
+
+def measured_figures(findings: Findings) -> Figures:
+    """Those that need nothing but the evaluations."""
+    if findings.has_thresholds:
+        yield from curves.performance_curves(findings)
+        yield from curves.varied_curves(findings)
+        yield from diagnosis.kinematics(findings)
+        yield from diagnosis.flat_efficiency(findings)
+        yield from diagnosis.mistags(findings)
+    else:
+        yield from diagnosis.calibration(findings)
+    yield from comparisons.method_forest(findings)
+    yield from comparisons.shift_forests(findings)
+    yield from comparisons.gain_forests(findings)
+    yield from scans.scan_plots(findings)
+    yield from scans.heat_maps(findings)
 
 
-def draw_figures(
-    findings: Findings,
-    folder: Path,
-    candidates: Sequence[Path],
-    models: Sequence[Path],
-    scores: Sequence[Path],
-    cores: int = 1,
-) -> None:
-    """Rendering is most of the cost, so each figure is handed to a forked process for that."""
+def draw_figures(findings: Findings, folder: Path, *further: Figures, cores: int = 1) -> None:
+    """Save the measured figures and any `further` ones, each as PNG, PDF and CSV.
+
+    Rendering is most of the cost, so with several cores a forked process does that for each.
+    """
     folder.mkdir()
-    running: deque[BaseProcess] = deque()
-    with matplotlib.rc_context(RC):
-        for name, figure in _figures(findings, candidates, models, scores):
-            log.info("%s", name := findings.study.traits.figure_names.get(name, name))
+    study, running = findings.study, deque[BaseProcess]()
+    stamp = Stamp(study.figures.experiment, study.figures.status, *stamp_words(study))
+    with styled(study.figures.style):
+        for name, sheet in chain(measured_figures(findings), *further):
+            log.info("%s", name := study.traits.figure_names.get(name, name))
             if cores == 1:
-                _save(figure, folder / name)
+                sheet.save(folder / name, stamp)
                 continue
             if len(running) == cores:
                 _finish(running.popleft())
-            running.append(get_context("fork").Process(target=_save, args=(figure, folder / name)))
+            running.append(
+                get_context("fork").Process(target=sheet.save, args=(folder / name, stamp))
+            )
             running[-1].start()
     for process in running:
         _finish(process)
-
-
-def _save(figure: Figure, stem: Path) -> None:
-    figure.savefig(f"{stem}.png", pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine(None)  # The layout is known now.
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
 
 
 def _finish(process: BaseProcess) -> None:
     process.join()
     if process.exitcode:
         raise RuntimeError("a figure could not be saved")
-
-
-def _figures(
-    findings: Findings,
-    candidates: Sequence[Path],
-    models: Sequence[Path],
-    scores: Sequence[Path],
-) -> Figures:
-    runs = defaultdict(list)
-    for model in map(Model.load, models):
-        runs[model.params.name].append(model)
-    if findings.has_thresholds:
-        yield from curves.performance_curves(findings)
-        yield from diagnosis.kinematics(findings)
-        yield from diagnosis.mistags(findings)
-    else:
-        yield from diagnosis.calibration(findings)
-    yield from curves.cascade_cuts(findings, runs)
-    yield from scans.scan_plots(findings)
-    yield from scans.heat_maps(findings)
-    yield from training.rankings(runs)
-
-    test, traits = findings.study.sample("test"), findings.study.traits
-    fewer = {label: min(jets, _JETS_DRAWN) for label, jets in test.jets.items()}
-    fields = {*traits.features, *(plot.of for plot in traits.plots.values() if plot.of)}
-    sample = join(read_sample(candidates, test.model_copy(update={"jets": fewer}), fields))
-    templates = {name: t for run in runs.values() for name, t in run[0].templates.items()}
-    yield from distributions.inputs(findings, with_jet_weights(sample, templates))
-    for tagger, path in zip(findings.study.taggers, scores, strict=True):
-        if tagger in findings.combined_taggers:
-            yield from distributions.outputs(findings, runs[tagger][0], _some_scores(path))
-            yield from training.learning_curves(findings, runs[tagger][0])
-
-
-def _some_scores(path: Path) -> Table:
-    """Evenly from all of the test sample, and never more than a bounded number."""
-    with read_trees(path, SCORES) as file:
-        rows = file.rows("scores")
-        step, starts = -(-rows // _SCORES_DRAWN), range(0, rows, _SCORES_DRAWN)
-        parts = (file.read("scores", start, start + _SCORES_DRAWN) for start in starts)
-        return concatenate([{n: column[::step].copy() for n, column in p.items()} for p in parts])

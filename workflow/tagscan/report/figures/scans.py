@@ -1,96 +1,116 @@
 """The metrics over a scan, and over a grid of two."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from tagscan.evaluate.records import Measure
-from tagscan.report.figures.style import (
-    Figures,
-    colour,
-    error_bars,
-    intervals,
-    note_errors,
-    panels,
-    with_ratio_panels,
-)
+import numpy as np
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+
+from tagscan.arrays import Array
+from tagscan.evaluate.records import Measure, Series
+from tagscan.report.figures.series import metric_suffix, noise_note, tagger_style
+from tagscan.report.figures.sheet import Figures, Sheet
+from tagscan.report.figures.style import GREY, inches, intervals, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import mathtext, scan_value
+from tagscan.report.markup import scan_value
 from tagscan.report.tables import lines_of
-from tagscan.study.points import points_of, scan_values
+from tagscan.study.points import Point, Value, points_of, scan_values
+
+_MOST_NAMED = 8  # values along an axis
+
+
+def _main_lines(findings: Findings, points: Sequence[Point]) -> dict[str, list[Series]]:
+    """Each tagger's first training, retrained and frozen."""
+    lines = lines_of(findings, points).items()
+    return {n: line for n, line in lines if line[0].at_nominal == findings.main(line[0].tagger)}
+
+
+def _places(values: Sequence[Value | None]) -> tuple[Array, bool]:
+    """Where values stand along x, and whether that is to scale. Their names must not collide."""
+    numbers = [v for v in values if v and all(isinstance(part, int | float) for part in v)]
+    if len(numbers) == len(values) > 1:
+        x = np.array([np.sum(value) for value in numbers], float)
+        steps = np.diff(x) / (np.ptp(x) or 1)
+        if steps.min() > (0 if len(x) > _MOST_NAMED else 0.1):
+            return x, True
+    return np.arange(len(values), dtype=float), False
 
 
 def scan_plots(findings: Findings) -> Figures:
-    """One column a tagger."""
+    """Each metric over each scan, with its ratio to nominal."""
     study, at = findings.study, findings.headline
     for scan in study.scans:
-        values, lines = scan_values(study, scan), lines_of(findings, points_of(study, scan))
-        x = np.array([sum(value.numbers or [np.nan]) for value in values], float)
-        if np.isnan(x).any() or (np.diff(x) <= 0).any():
-            x = np.arange(len(values), dtype=float)
-        taggers = list(dict.fromkeys(line[0].tagger for line in lines.values()))
+        values, lines = scan_values(study, scan), _main_lines(findings, points_of(study, scan))
+        (x, to_scale), names = _places(values), list(map(scan_value, values))
+        ordered = all(isinstance(part, int | float) for value in values for part in value or ())
+        listed = [v[0] if v and len(v) == 1 else n for v, n in zip(values, names, strict=True)]
         for metric in findings.metrics:
-            figure, axes = with_ratio_panels(len(taggers), width=max(4.8, 6.4 / len(taggers)))
-            for line in lines.values():
-                tagger, training = line[0].tagger, line[0].training
-                top, bottom = axes[:, taggers.index(tagger)]
-                trainings, frozen = study.trainings_of(tagger), any(s.frozen for s in line)
-                number = trainings.index(training)
-                shifted = x + (np.ptp(x) or 1) * 0.006 * (
-                    2 * number + frozen - len(trainings) + 0.5
-                )
-                style = {"color": colour(number), "linestyle": "--" if frozen else "-"}
-                style["mfc"] = "white" if frozen else style["color"]
+            sheet, entries = Sheet((2.6, 1.3)), {}
+            top, bottom = sheet.panels[:, 0]
+            for number, (label, line) in enumerate(lines.items()):
+                frozen = any(series.frozen for series in line)
+                style = tagger_style(findings, line[0].tagger) | {"linewidth": 1.1}
+                style |= {"linestyle": ("--" if frozen else "-") if ordered else "none"}
+                style |= {"mfc": "white" if frozen else style["color"]}
+                places = x + (np.ptp(x) or 1) * 0.012 * (number - (len(lines) - 1) / 2)
                 measures = [Measure(series, metric, at) for series in line]
-                found = findings.factor * intervals(
-                    [findings.estimate(measure) for measure in measures]
-                )
-                error_bars(top, shifted, found, label=training + ", frozen" * frozen, **style)
+                found = findings.factor * intervals([*map(findings.estimate, measures)])
+                top.points(listed, found, label, places, **style)
                 ratios = intervals([findings.ratio(m, m.series.at_nominal) for m in measures])
-                error_bars(bottom, shifted, ratios, **style)
-            for (top, bottom), tagger in zip(axes.T, taggers, strict=True):
-                top.set(title=mathtext(findings.tagger_label(tagger)))
-                top.set_ylabel(findings.heading(metric, at))
-                top.set_ylim(top=top.get_ylim()[1] + 0.3 * np.ptp(top.get_ylim()))
-                top.legend(ncols=2, fontsize=7.5)
-                own = (s for line in lines.values() for s in line if s.tagger == tagger)
-                note_errors(bottom, findings, ((series, series.at_nominal) for series in own))
-                bottom.axhline(1, color="grey", linewidth=0.8)
-                bottom.set_xticks(x, [scan_value(value).replace(" + ", "\n+") for value in values])
-                bottom.set(xlabel=mathtext(findings.scan_label(scan)), ylabel="Ratio to nominal")
-            suffix = (
-                "" if metric == findings.main_metric else f"-{metric.removesuffix('_rejection')}"
-            )
-            yield f"scan-{scan}{suffix}", figure
+                bottom.points(listed, ratios, label, places, **style)
+                entries[label] = Line2D([], [], **style)
+            low, high = top.axes.dataLim.intervaly
+            if high > 5 * low > 0:
+                top.log_scale()
+            top.label(y=findings.heading(metric, at))
+            bottom.axes.axhline(1, color=GREY, linewidth=0.8, zorder=1)
+            bottom.label(x=findings.scan_label(scan), y="Ratio to nominal")
+            if len(x) <= _MOST_NAMED or not to_scale:
+                step = -(-len(x) // _MOST_NAMED) if ordered else 1
+                bottom.name_ticks(x[::step], names[::step])
+                bottom.axes.set_xlim(*x[[0, -1]] + (np.ptp(x) or 1) * np.array([-0.12, 0.12]))
+            sheet.legend(entries)
+            pairs = ((series, series.at_nominal) for line in lines.values() for series in line)
+            sheet.footnote = noise_note(findings, pairs)
+            yield f"scan-{scan}{metric_suffix(findings, metric)}", sheet
 
 
 def heat_maps(findings: Findings) -> Figures:
-    """One panel for each tagger's first training, retrained and frozen."""
-    study, at = findings.study, findings.headline
+    """One panel for each tagger's first training, retrained and frozen; all on one colour scale."""
+    study, metric, at = findings.study, findings.main_metric, findings.headline
     for grid, scans in study.grids.items():
-        rows, columns = (
-            [scan_value(value) for value in scan_values(study, scan)] for scan in scans
-        )
-        lines = {
-            label: line
-            for label, line in lines_of(findings, points_of(study, *scans)).items()
-            if line[0].at_nominal == findings.main(line[0].tagger)
+        rows, columns = ([*map(scan_value, scan_values(study, scan))] for scan in scans)
+        found = {
+            label: [findings.estimate(Measure(series, metric, at)) for series in line]
+            for label, line in _main_lines(findings, points_of(study, *scans)).items()
         }
-        figure, axes = panels(1, len(lines), (1.8 + 1.15 * len(columns), 1.3 + 0.6 * len(rows)))
-        for panel, (label, line) in zip(axes[0], lines.items(), strict=True):
-            found = [
-                findings.estimate(Measure(series, findings.main_metric, at)) for series in line
-            ]
-            values = np.reshape(
-                [findings.factor * f.value if f else np.nan for f in found], (len(rows), -1)
-            )
-            image = panel.imshow(values, origin="lower", aspect="auto", cmap="viridis")
-            for (row, column), f in zip(np.ndindex(values.shape), found, strict=True):
-                if f:
-                    ink = "black" if image.norm(values[row, column]) > 0.6 else "white"
-                    text = str(findings.quantity(f))
-                    panel.text(column, row, text, ha="center", va="center", color=ink, size=8)
-            panel.set_yticks(range(len(rows)), rows)
-            panel.set_xticks(range(len(columns)), columns)
-            ylabel, xlabel = (mathtext(findings.scan_label(scan)) for scan in scans)
-            panel.set(title=mathtext(label), xlabel=xlabel, ylabel=ylabel)
-            figure.colorbar(image, label=findings.heading(findings.main_metric, at))
-        yield f"grid-{grid}", figure
+        known = [findings.factor * own.value for line in found.values() for own in line if own]
+        scale, ticks = Normalize(min(known), max(known)), [typeset(row, 1.2) for row in rows]
+        width, height = max(0.85 * len(columns), 3.2), max(0.45 * len(rows), 1.6)
+        left = 0.65 + max(inches(tick, 11) for tick in ticks)
+        sheet = Sheet([height] * len(found), 1, width, left, right=1.15, stacked=False)
+        for panel, (label, line) in zip(sheet.panels[:, 0], found.items(), strict=True):
+            values = [findings.factor * own.value if own else np.nan for own in line]
+            cells = np.reshape(values, (len(rows), -1))
+            mesh = panel.axes.pcolormesh(cells, cmap="viridis", norm=scale)
+            for (row, column), own in zip(np.ndindex(cells.shape), line, strict=True):
+                if own:
+                    ink = "black" if scale(cells[row, column]) > 0.6 else "white"
+                    text = str(findings.quantity(own)).replace(" ", "\n", 1)
+                    style = {"ha": "center", "va": "center", "color": ink, "size": 9.5}
+                    panel.axes.text(column + 0.5, row + 0.5, text, **style)
+            for row, name in enumerate(rows):
+                own_row = line[row * len(columns) : (row + 1) * len(columns)]
+                numbers = findings.factor * intervals(own_row)
+                series = f"{findings.scan_label(scans[0])} = {name}"
+                panel.note(series, columns, numbers, quantity=findings.heading(metric, at))
+            panel.axes.set_yticks(np.arange(len(rows)) + 0.5, ticks)
+            panel.name_ticks(np.arange(len(columns)) + 0.5, columns)
+            panel.axes.tick_params(which="both", length=0)
+            panel.label(y=findings.scan_label(scans[0]), title=label)
+            panel.variable = findings.scan_label(scans[1])
+        panel.label(x=findings.scan_label(scans[1]))
+        tall = height * len(found) + 0.58 * (len(found) - 1)
+        bar = sheet.figure.colorbar(mesh, cax=sheet.add_axes((left + width + 0.1, 0, 0.16, tall)))
+        bar.set_label(typeset(findings.heading(metric, at), tall, 10.5), size=10.5)
+        yield f"grid-{grid}", sheet

@@ -1,56 +1,65 @@
-"""What the figures share."""
+"""What the figures share: mplhep's styles at our size, colours, and text that fits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import textwrap
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
+import matplotlib
+import mplhep
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.rcsetup import cycler
 
 from tagscan.arrays import Array
 from tagscan.evaluate.estimates import Estimate, Ratio
-from tagscan.evaluate.records import Series
-from tagscan.report.findings import Findings
+from tagscan.report.figures import fonts
 from tagscan.report.markup import mathtext
-from tagscan.study.schema import Study
 
-Figures = Iterator[tuple[str, Figure]]
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
+TEXT, SMALL = 11.5, 9.5  # points
+GREY = "#555555"
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
     *("#8C6D31", "#7F7F7F", "#6A3D9A"),
 )
-RC: dict[Any, Any] = {
-    **{f"{axis}tick.direction": "in" for axis in "xy"},
-    **{"xtick.top": True, "ytick.right": True, "legend.frameon": False, "legend.fontsize": 8.5},
-    **{"font.size": 10, "axes.titlesize": 10, "lines.linewidth": 1.4, "savefig.dpi": 130},
+_CHARACTER = 0.52 / 72  # inches for each point of size: a little more than the mean of a text
+_TICKS = {"major.size": 6, "minor.size": 3, "major.width": 0.8, "minor.width": 0.6, "major.pad": 4}
+# Each of mplhep's styles is made for a figure of another size.
+_SIZES: dict[Any, Any] = {
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
+    **{"font.size": TEXT, "axes.labelsize": TEXT, "axes.titlesize": 10.5, "axes.labelpad": 4},
+    **{"xtick.labelsize": 10.5, "ytick.labelsize": 10.5, "axes.linewidth": 0.9},
+    **{"legend.fontsize": SMALL, "legend.title_fontsize": SMALL, "legend.borderpad": 0.3},
+    **{"legend.labelspacing": 0.3, "legend.handlelength": 1.8, "legend.columnspacing": 1.2},
+    **{"lines.linewidth": 1.6, "lines.markersize": 5, "lines.markeredgewidth": 1.1},
+    **{"errorbar.capsize": 0, "axes.xmargin": 0.05, "axes.ymargin": 0.07},
+    **{"axes.autolimit_mode": "data", "axes.unicode_minus": True, "axes.titley": 1.0},
+    **{"axes.formatter.useoffset": False, "axes.formatter.limits": (-5, 7)},
+    **{"axes.formatter.use_mathtext": False, "figure.autolayout": False, "savefig.bbox": None},
+    **{"figure.dpi": 160, "savefig.dpi": 160, "pdf.fonttype": 42, "text.hinting": "no_hinting"},
 }
 
 
+def styled(style: str = "plain") -> AbstractContextManager[None]:
+    """The context in which figures are made and saved, in the style that `figures.style` names."""
+    own: dict[Any, Any] = dict(mplhep.style.ROOT if style == "plain" else vars(mplhep.style)[style])
+    given = own.get("axes.prop_cycle") if style != "plain" else None
+    colours = matplotlib.rcsetup.validate_cycler(given).by_key()["color"] if given else []
+    # Yellow is for filled histograms; a line of it cannot be seen.
+    colours = [c for c in colours if min(matplotlib.colors.to_rgb(c)[:2]) < 0.85]
+    own["axes.prop_cycle"] = cycler(color=[*colours, *COLOURS[len(colours) :]])
+    family = fonts.family()
+    faces = {"rm": "", "sf": "", "tt": "", "cal": "", "it": ":italic", "bf": ":bold"}
+    own |= {f"mathtext.{name}": family + face for name, face in faces.items()}
+    own |= {"font.family": [family, "DejaVu Sans"], "mathtext.fontset": "custom"}
+    return matplotlib.rc_context(own | {"mathtext.default": "regular"} | _SIZES)
+
+
 def colour(number: int) -> str:
-    """The colour of the n-th series."""
-    return COLOURS[number % len(COLOURS)]
-
-
-def class_styles(study: Study) -> dict[int, tuple[str, str, str]]:
-    """By label: the name, colour and line style of each class."""
-    names = (study.classes.signal, *study.classes.shares)
-    lines = ("-", "--", "-.", ":")
-    return {study.labels[name]: (name, colour(i), lines[i % 4]) for i, name in enumerate(names)}
-
-
-def panels(
-    rows: int, columns: int, size: tuple[float, float], **options: Any
-) -> tuple[Figure, Any]:
-    """`size` is that of one column, in inches. The axes come as [row, column]."""
-    figure = Figure(figsize=(size[0] * columns, size[1]), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **options)
-
-
-def with_ratio_panels(columns: int, width: float = 6.4) -> tuple[Figure, Any]:
-    """A figure with a panel of ratios under each of its panels."""
-    return panels(2, columns, (width, 5.6), sharex="col", height_ratios=(2.4, 1))
+    """The colour of the n-th series, in the present style."""
+    colours = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
+    return str(colours[number % len(colours)])
 
 
 def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
@@ -59,31 +68,23 @@ def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
     return np.where(np.isnan(rows[2]), np.nan, rows)
 
 
-def error_bars(axes: Any, x: Any, rows: Array, **style: Any) -> None:
-    """Draw rows of values, lows and highs as points with bars."""
-    errors = np.maximum([rows[0] - rows[1], rows[2] - rows[0]], 0)
-    axes.errorbar(x, rows[0], errors, **{"marker": "o", "markersize": 3.5, "linewidth": 1} | style)
+def inches(text: str, size: float = SMALL) -> float:
+    """About how wide the longest line of a text is."""
+    return max(map(len, plain(text, "\n").split("\n"))) * size * _CHARACTER
 
 
-def note_errors(axes: Any, findings: Findings, pairs: Iterable[tuple[Series, Series]]) -> None:
-    """Name, in a panel of ratios, the taggers whose errors leave out the noise of training."""
-    names = {
-        findings.tagger_label(series.tagger): None
-        for pair in pairs
-        for series in pair
-        if not findings.same_model(*pair)
-        if findings.tagger_label(series.tagger) in findings.without_replicas
-    }
-    if names:
-        text = f"no training noise in the errors of {', '.join(names)}"
-        axes.set_title(mathtext(text), loc="right", fontsize=7, color="grey", pad=2)
+def typeset(text: str, width: float = np.inf, size: float = SMALL) -> str:
+    """Anyone's text as matplotlib should get it, in lines of about so many inches."""
+    letters = max(int(min(width / (size * _CHARACTER), 1000)), 8)
+    lines = map(mathtext, textwrap.wrap(text, letters, break_on_hyphens=False))
+    return re.sub(r"\bpT\b", "$p_{T}$", "\n".join(lines)).replace("e⁺e⁻", "$e^{+}e^{-}$")
 
 
-def log_scale(axes: Any) -> None:
-    """With plain numbers, and enough of them over a short range."""
-    if np.isfinite(top := axes.dataLim.ymax) and top > 0:
-        axes.set_yscale("log")
-        low, high = axes.get_ylim()
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+def plain(text: str, line_break: str = " ") -> str:
+    """What was typeset, as plain text."""
+
+    def letters(formula: re.Match[str]) -> str:
+        return re.sub(r"[{}_^\\]", "", formula[1])
+
+    text = re.sub(r"(?<!\\)\$(.*?)\$", letters, text)
+    return text.replace(r"\$", "$").replace("\n", line_break).strip()

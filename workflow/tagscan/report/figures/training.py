@@ -1,42 +1,100 @@
-"""What happened in training: the ranking of features, and learning curves."""
+"""What happened in training: the choice of a cascade's cut, rankings, and learning curves."""
 
 import numpy as np
+from matplotlib.lines import Line2D
 
-from tagscan.report.figures.style import Figures, colour, panels
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.sheet import Figures, Sheet
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import mathtext
 from tagscan.train.model import Model
 
+_TRAININGS = {"cascade": "-", "single": "--", "pooled": "-."}
+_CHOSEN = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
 
-def rankings(models: dict[str, list[Model]]) -> Figures:
+
+def cascade_cuts(findings: Findings, models: dict[str, list[Model]]) -> Figures:
+    """For the taggers that tried several. `models` are each tagger's training and replicas."""
+    for tagger, runs in models.items():
+        params = runs[0].params
+        if not params.cascade or len(params.cascade.cuts) == 1:
+            continue
+        points = params.working_points if findings.has_thresholds else (None,)
+        sheet, key = Sheet([max(3 / len(points), 1.15)] * len(points)), {}
+        chosen = next(t["asked"] for t in runs[0].cut_trials if t.get("cut") == runs[0].cut)
+        for place, (panel, at) in enumerate(zip(sheet.panels[:, 0], points, strict=True)):
+            key = _trials(findings, panel, runs, place)
+            key["chosen cut"] = panel.axes.axvline(chosen, **_CHOSEN)
+            panel.label(y=findings.at(at).removeprefix(" at ") or "Validation sample")
+        metric = findings.heading(findings.main_metric)
+        sheet.panel.label(title=f"{findings.tagger_label(tagger)}: {metric}, in validation")
+        by_keep = params.cascade.keep is not None
+        panel.label(x="Share of the signal that the cut keeps" if by_keep else "Cut on stage 1")
+        sheet.legend(key)
+        yield f"cascade_cut-{tagger}", sheet
+
+
+def _trials(findings: Findings, panel: Panel, runs: list[Model], place: int) -> dict[str, Line2D]:
+    """Draw the mean and the spread over replicas at one working point, and return their key."""
+    assert runs[0].params.cascade is not None
+    cuts, key = sorted(runs[0].params.cascade.cuts), {}
+    for number, (training, dashes) in enumerate(_TRAININGS.items()):
+        if trials := [t for run in runs for t in run.cut_trials if t["training"] == training]:
+            merits = (
+                [findings.factor * t["merit"][place] for t in trials if t.get("asked", cut) == cut]
+                for cut in cuts
+            )
+            mean, spread = np.array(
+                [(np.mean(v), np.std(v, ddof=len(v) > 1)) if v else (np.nan,) * 2 for v in merits]
+            ).T
+            ink = colour(number)
+            panel.line(cuts, [mean, mean - spread, mean + spread], training, color=ink, ls=dashes)
+            key[training] = Line2D([], [], color=ink, linestyle=dashes)
+    return key
+
+
+def rankings(findings: Findings, models: dict[str, list[Model]]) -> Figures:
     """One figure for each different ranking. `models` are each tagger's training and replicas."""
     distinct = {
         (*runs[0].ranking, runs[0].params.tagger.select): runs for runs in reversed(models.values())
     }
+    quantity = "Share of the first layer's weights (%)"
     for main, *replicas in (runs for runs in distinct.values() if runs[0].ranking):
         names, kept = list(main.ranking), main.params.tagger.features
-        figure, axes = panels(1, 1, (6.4, 1 + 0.2 * len(names)))
-        panel, rows = axes[0, 0], np.arange(len(names))
+        labels = [typeset(name, 2.4) for name in names]
+        left = 0.2 + max(map(inches, labels))
+        sheet = Sheet((0.4 + 0.17 * len(names),), width=5.3 - left, left=left)
+        panel, rows = sheet.panel, np.arange(len(names))
         colours = [colour(0) if name in kept else "lightgrey" for name in names]
-        panel.barh(rows, 100 * np.array(list(main.ranking.values())), color=colours)
-        for replica in replicas:
-            panel.plot([100 * replica.ranking[name] for name in names], rows, "k.", markersize=3)
-        panel.set_yticks(rows, names, fontsize=8)
-        panel.set(xlabel="Share of the first layer's weights (%)", ylim=(len(names) - 0.4, -0.6))
-        yield f"ranking-{main.params.name}", figure
+        shares = 100 * np.array(list(main.ranking.values()))
+        panel.axes.barh(rows, shares, color=colours)
+        panel.note(findings.tagger_label(main.params.name), names, shares, quantity=quantity)
+        for number, replica in enumerate(replicas, 1):
+            shares = 100 * np.array([replica.ranking[name] for name in names])
+            panel.axes.plot(shares, rows, "k.", markersize=3)
+            panel.note(f"replica {number}", names, shares, quantity=quantity)
+        panel.axes.set_yticks(rows, labels, size=SMALL)
+        panel.axes.tick_params(axis="y", which="both", length=0)
+        panel.axes.set_ylim(len(names) - 0.3, -0.7)
+        panel.label(x=quantity)
+        panel.variable = "feature"
+        yield f"ranking-{main.params.name}", sheet
 
 
 def learning_curves(findings: Findings, model: Model) -> Figures:
     """The loss after each round, for a model that has a history."""
     if not (fits := {name: s["history"] for name, s in model.fits.items() if "history" in s}):
         return
-    figure, axes = panels(1, len(fits), (max(3.7, 5 / len(fits)), 3.5))
-    for panel, (name, history) in zip(axes[0], fits.items(), strict=True):
+    sheet = Sheet([max(3.2 / len(fits), 1.4)] * len(fits))
+    for panel, (name, history) in zip(sheet.panels[:, 0], fits.items(), strict=True):
         epochs, taught, held_out = history.T
-        panel.plot(epochs, taught, ".--", color=colour(0), label="training")
-        panel.plot(epochs, held_out, ".-", color=colour(1), label="validation")
-        panel.plot(epochs[held_out.argmin()], held_out.min(), "*", color="black", markersize=9)
-        title = f"{mathtext(findings.tagger_label(model.params.name))} {name}"
-        panel.set(title=title, xlabel="Epochs", ylabel="Cross-entropy")
-    axes[0, 0].legend()
-    yield f"learning-{model.params.name}", figure
+        panel.line(epochs, taught, "training", color=colour(0), linestyle="--", marker=".")
+        panel.line(epochs, held_out, "validation", color=colour(1), marker=".")
+        kept = panel.axes.axvline(epochs[held_out.argmin()], **_CHOSEN)
+        panel.label(y="Cross-entropy" + f", {name}" * (len(fits) > 1))
+    sheet.panel.label(title=findings.tagger_label(model.params.name))
+    panel.label(x="Epochs")
+    sheet.legend(
+        dict(zip(("training", "validation"), panel.axes.lines, strict=False)) | {"kept": kept}
+    )
+    yield f"learning-{model.params.name}", sheet

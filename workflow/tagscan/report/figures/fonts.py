@@ -1,0 +1,72 @@
+"""The typeface of the figures, in a form that a PDF can embed as it is.
+
+mplhep's styles use TeX Gyre Heros, which has PostScript outlines. Matplotlib embeds those either
+as Type 3, which journals reject, or declared as TrueType, which PDF checkers reject. So the
+usual characters are turned into TrueType here. Small fonts also make each PDF far quicker to write.
+"""
+
+import atexit
+import string
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mplhep_data
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.cu2quPen import Cu2QuPen
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from fontTools.ttLib import TTFont
+from matplotlib.font_manager import fontManager
+
+_FAMILY = "Tagscan Sans"
+_ORIGINALS = Path(mplhep_data.__file__).with_name("fonts") / "texgyreheros"
+_LATIN_AND_GREEK = (*range(0xA0, 0x100), *range(0x391, 0x3CA))
+_CODES = {*map(ord, string.printable + "−√→≥≤≈∞“”…"), *_LATIN_AND_GREEK}
+_EPOCH = 2_082_844_800  # 1970, as fonts count, so that a figure's bytes do not depend on the date
+_STYLE_BITS = {"Regular": (0, 0x40), "Bold": (1, 0x20), "Italic": (2, 0x01)}  # in head, and in OS/2
+
+
+@cache
+def family() -> str:
+    """The name under which matplotlib knows the typeface from now on."""
+    for face in _STYLE_BITS:
+        path = Path(_folder().name, f"{face}.ttf")
+        _as_truetype(face).save(path)
+        fontManager.addfont(path)
+    return _FAMILY
+
+
+@cache
+def _folder() -> "TemporaryDirectory[str]":
+    folder = TemporaryDirectory(prefix="tagscan-fonts-")
+    atexit.register(folder.cleanup)
+    return folder
+
+
+def _as_truetype(face: str) -> FontBuilder:
+    with TTFont(_ORIGINALS / f"texgyreheros-{face.lower()}.otf") as font:
+        names = {code: name for code, name in font.getBestCmap().items() if code in _CODES}
+        outlines, glyphs = font.getGlyphSet(), {}
+        for name in dict.fromkeys([".notdef", *names.values()]):
+            pen = TTGlyphPen(None)
+            outlines[name].draw(Cu2QuPen(pen, max_err=1, reverse_direction=True))
+            glyphs[name] = pen.glyph()
+        builder = FontBuilder(font["head"].unitsPerEm)
+        builder.setupGlyphOrder(list(glyphs))
+        builder.setupCharacterMap(names)
+        builder.setupGlyf(glyphs)
+        builder.setupHorizontalMetrics({name: font["hmtx"][name] for name in glyphs})
+        notice = font["name"].getDebugName(0)
+    builder.setupHorizontalHeader(ascent=780, descent=-220)
+    builder.setupNameTable(
+        {"copyright": notice, "familyName": _FAMILY, "styleName": face}
+        | {"fullName": f"{_FAMILY} {face}", "psName": f"{_FAMILY.replace(' ', '')}-{face}"}
+    )
+    style, selection = _STYLE_BITS[face]
+    builder.updateHead(macStyle=style, created=_EPOCH, modified=_EPOCH)
+    builder.setupOS2(
+        **{"sTypoAscender": 780, "sTypoDescender": -220, "sxHeight": 524, "sCapHeight": 729},
+        **{"usWeightClass": 700 if face == "Bold" else 400, "fsSelection": selection, "fsType": 0},
+    )
+    builder.setupPost()
+    return builder

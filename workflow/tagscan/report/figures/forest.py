@@ -1,0 +1,130 @@
+"""Forest plots: a row for each comparison, with its interval drawn and its numbers beside it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from tagscan.report.figures.sheet import Sheet
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
+from tagscan.report.markup import Quantity
+
+_LINE = 0.2  # inches
+_LONGEST_LABEL = 1.9
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its numbers by the name of their column. Rows of one `group` stand under that heading."""
+
+    label: str
+    numbers: Mapping[str, Quantity]
+    group: str = ""
+    aside: Mapping[str, Quantity] = field(default_factory=dict)  # printed, but not drawn
+
+
+def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
+    """Draw rows of one `quantity`, about a line at `unity`. Changes in per cent lie about 0."""
+    drawn = list(dict.fromkeys(name for row in rows for name in row.numbers))
+    columns = {name: 0.0 for row in rows for name in (*drawn, *row.aside)}
+    for name in columns:
+        cells = [_cell({**row.numbers, **row.aside}.get(name)) for row in rows]
+        columns[name] = 0.12 + max(map(inches, (*cells, *typeset(name, 0.95).splitlines())))
+    labels = [typeset(row.label, _LONGEST_LABEL) for row in rows]
+    left, right = max(0.6, 0.25 + max(map(inches, labels))), sum(columns.values()) + 0.1
+    width = max(5.6 - left - right, 2.3)
+    places, headings, height = _places(rows, labels, left + width + right - 0.3)
+    sheet = Sheet((height,), width=width, left=left, right=right)
+    sheet.headroom = 0.17 * max(len(typeset(name, 0.95).splitlines()) for name in columns)
+    panel, axes = sheet.panel, sheet.panel.axes
+    down = axes.get_yaxis_transform()
+
+    def write(x: float, y: float, text: str, **style: Any) -> None:
+        """`x` is in inches from the left end of the axes."""
+        axes.text(x / width, y, text, **{"transform": down, "size": SMALL, "va": "center"} | style)
+
+    for y, heading in headings:
+        ground = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        write(0.1 - left, y, heading, weight="bold", bbox=ground)
+    for row, label, y in zip(rows, labels, places, strict=True):
+        write(-0.08, y, label, ha="right")
+        axes.axhspan(y - _LINE / 2 + 0.012, y + _LINE / 2 - 0.012, color="#f1f3f5", lw=0, zorder=0)
+        for name, number in row.numbers.items():
+            shift = 0.075 * (drawn.index(name) - (len(drawn) - 1) / 2) * (len(row.numbers) > 1)
+            value, low, high = _shown(number)
+            limit = {"marker": ">"} if np.isnan(high) else {}
+            axes.plot([low, high], [y + shift] * 2, color=colour(drawn.index(name)), linewidth=1.4)
+            axes.plot(value, y + shift, **_marker(drawn.index(name)) | limit)
+        for name, number in {**row.numbers, **row.aside}.items():
+            series = ": ".join(filter(None, (row.group, row.label)))
+            what = f"{quantity}: {name}" if name in drawn else name
+            panel.note(series, [None], np.array([_shown(number)]).T, quantity=what)
+    end = width
+    for name, room in columns.items():
+        end += room
+        ink = colour(drawn.index(name)) if name in drawn and len(drawn) > 1 else "black"
+        write(end, -0.02, typeset(name, 0.95), ha="right", va="bottom", color=ink, ma="right")
+        for row, y in zip(rows, places, strict=True):
+            write(end, y, _cell({**row.numbers, **row.aside}.get(name)), ha="right", color=ink)
+    axes.axvline(unity, color=GREY, linewidth=0.8, zorder=0.5)
+    _frame(sheet, quantity, unity, height)
+    if len(drawn) > 1:
+        sheet.legend({name: Line2D([], [], **_marker(i)) for i, name in enumerate(drawn)})
+    return sheet
+
+
+def _places(
+    rows: Sequence[Row], labels: Sequence[str], width: float
+) -> tuple[list[float], list[tuple[float, str]], float]:
+    """In inches from the top: the middle of each row, each heading with its middle, and the foot."""
+    places, headings, y, group = [], [], 0.04, ""
+    for row, label in zip(rows, labels, strict=True):
+        if row.group != group:
+            heading = typeset(group := row.group, width, SMALL * 1.05)
+            room = 0.07 + 0.16 * len(heading.splitlines())
+            headings.append((y + 0.02 + room / 2, heading))
+            y += room
+        room = _LINE + 0.15 * label.count("\n")
+        places.append(y + room / 2)
+        y += room
+    return places, headings, y + 0.12
+
+
+def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
+    panel, axes = sheet.panel, sheet.panel.axes
+    axes.set(ylim=(height, 0), yticks=[])
+    axes.minorticks_off()
+    axes.tick_params(top=False)
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    low, high = axes.dataLim.intervalx
+    if unity == 1 and low > 0 and high > 3 * low:
+        panel.log_scale("x")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        sign = "+" * (unity == 0)
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda x, _: f"{x:{sign * bool(x)}g}".replace("-", "−"))
+        )
+    middle = axes.get_position().intervalx.mean()
+    room = 2 * min(middle, 1 - middle) * sheet.figure.get_figwidth() - 0.1
+    axes.set_xlabel(typeset(quantity, room, 10.5), loc="center", size=10.5)
+    panel.variable = "comparison"
+
+
+def _shown(number: Quantity) -> tuple[float, float, float]:
+    factor, offset = (100, 1) if number.percent else (1, 0)
+    value, low, high = (factor * (x - offset) for x in (number.value, number.low, number.high))
+    return value, low, high
+
+
+def _cell(number: Quantity | None) -> str:
+    return str(number).replace("-", "−") if number else ""
+
+
+def _marker(number: int) -> dict[str, Any]:
+    ink = colour(number)
+    shape = {"marker": "osD^v"[number % 5], "markersize": 5.5 - 0.8 * bool(number)}
+    return shape | {"color": ink, "mfc": "white" if number else ink, "linestyle": "none"}

@@ -1,0 +1,170 @@
+"""A figure: its panels, the stamp that says what was simulated, and its files.
+
+Sizes are in inches. The layout is worked out from them, since matplotlib's solver would draw each
+figure twice more.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mplhep
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from tagscan.evaluate.records import write_csv
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.style import GREY, SMALL, inches, typeset
+from tagscan.report.markup import spreadsheet
+
+COLUMNS = ("quantity", "series", "variable", "x", "x_to", "value", "low", "high")
+_LINE = 0.17  # of small text
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What every figure of a study says above its panels."""
+
+    experiment: str = ""
+    status: str = ""
+    beams: str = ""
+    sample: str = ""  # the process and the selection
+
+
+class Sheet:
+    """Panels of these `heights`, in equal columns. Make and save it within `style.styled()`.
+
+    With `stacked`, the panels of a column share x and nearly touch. `left` is the room before each
+    column for its labels, and `right` that after the last. A legend of the whole sheet, and the
+    titles of the first row, find room by themselves.
+    """
+
+    def __init__(
+        self,
+        heights: Sequence[float] = (3.3,),
+        columns: int = 1,
+        width: float = 4.4,
+        left: float = 0.85,
+        right: float = 0.2,
+        stacked: bool = True,
+    ) -> None:
+        gap = 0.08 if stacked else 0.58
+        self.footnote, self.headroom = "", 0.0  # the latter for anything drawn above the panels
+        self._size = (columns * (left + width) + right, sum(heights) + gap * (len(heights) - 1))
+        self.figure = Figure(self._size)
+        FigureCanvasAgg(self.figure)
+        self.panels = np.empty((len(heights), columns), object)  # [row, column]
+        for row, column in np.ndindex(self.panels.shape):
+            below = sum(heights[row + 1 :]) + gap * (len(heights) - row - 1)
+            box = (left + column * (left + width), below, width, heights[row])
+            shared = self.panels[0, column].axes if stacked and row else None
+            self.panels[row, column] = Panel(self.add_axes(box, sharex=shared))
+            if stacked and row < len(heights) - 1:
+                self.panels[row, column].axes.tick_params(labelbottom=False)
+        self._key: dict[str, Any] = {}
+
+    @property
+    def panel(self) -> Panel:
+        """The first one."""
+        first: Panel = self.panels[0, 0]
+        return first
+
+    def add_axes(self, box: Sequence[float], **options: Any) -> Any:
+        """Further axes, at (left, bottom, width, height) from the foot of the lowest panel."""
+        return self.figure.add_axes(tuple(np.divide(box, np.tile(self._size, 2))), **options)
+
+    def legend(self, entries: dict[str, Any]) -> None:
+        """Ask for a legend above all panels, of these handles by their labels."""
+        self._key = entries
+
+    def finish(self, stamp: Stamp) -> None:
+        """Put the stamp, the legend and the footnote around the panels."""
+        panels = [panel for panel in self.panels.flat if panel.axes.get_visible()]
+        for panel in panels:
+            panel.finish()
+        width = self._size[0]
+        start = min(self.panel.axes.get_position().x0 * width, 0.85)
+        room = width - start - 0.2
+        sample, note = typeset(stamp.sample, room), typeset(self.footnote, width - 0.2, 8.5)
+        heading = f"{stamp.experiment} Simulation {stamp.status}"
+        if inches(heading, 14) + inches(stamp.beams, 11) > room:  # They would run together.
+            sample = typeset(", ".join(filter(None, (stamp.beams, stamp.sample))), room)
+        labels = [typeset(label, room - 0.5) for label in self._key]
+        across = max(int(room // (max(map(inches, labels), default=0) + 0.4)), 1)
+        titles = max(_lines(panel.axes.get_title("left")) for panel in self.panels[0])
+        above = 0.06 + self.headroom + 0.2 * titles
+        key = -(-len(labels) // across) * (0.03 + _LINE * max(map(_lines, labels), default=0))
+        names = max(_lines(panel.axes.get_xlabel()) for panel in panels)
+        ticks = max(_tick_lines(panel.axes) for panel in self.panels[-1])
+        top = above + key + 0.05 * bool(key) + _LINE * _lines(sample)
+        bottom = 0.15 + 0.18 * ticks + 0.2 * names + 0.15 * _lines(note)
+        self._grow(bottom, top + 0.36)
+
+        edge, place = bottom + self._size[1], {"transform": self.figure.dpi_scale_trans}
+        self.figure.text(0.1, 0.06, note, size=8.5, color=GREY, va="bottom", **place)
+        self.figure.text(start, edge + top, sample, size=SMALL, va="top", **place)
+        if labels:
+            self.figure.legend(
+                list(self._key.values()),
+                labels,
+                loc="lower left",
+                bbox_to_anchor=(start, edge + above),
+                bbox_transform=place["transform"],
+                **{"ncols": across, "borderaxespad": 0, "borderpad": 0, "handlelength": 1.3},
+            )
+        beams = "" if stamp.beams and typeset(stamp.beams) in sample else stamp.beams
+        self._heading(stamp, beams, (start, edge + top - 0.97, room, 1))
+
+    def _grow(self, bottom: float, top: float) -> None:
+        width, height = self._size
+        whole = bottom + height + top
+        self.figure.set_size_inches(width, whole)
+        for axes in self.figure.axes:
+            box = axes.get_position(original=True)
+            y0 = (bottom + box.y0 * height) / whole
+            axes.set_position((box.x0, y0, box.width, box.height * height / whole))
+
+    def _heading(self, stamp: Stamp, beams: str, box: Sequence[float]) -> None:
+        """mplhep writes its label over a pair of axes, so it gets one that is not drawn."""
+        frame = self.figure.add_axes(
+            tuple(np.divide(box, np.tile(self.figure.get_size_inches(), 2)))
+        )
+        frame.set_axis_off()
+        heading = f"{stamp.experiment} Simulation {stamp.status}"
+        size = min(12.0, 12 * box[2] / inches(heading, 14.5))
+        mplhep.label.exp_text(
+            exp=typeset(stamp.experiment),
+            text=typeset(f"Simulation {stamp.status}"),
+            lumi=typeset(beams) or None,
+            ax=frame,
+            loc=0,
+            fontsize=(1.2 * size, size, 10.5, SMALL),
+            fontweight=("bold" if stamp.experiment else "normal", "normal", "normal", "normal"),
+            fontstyle=("normal", "italic", "normal", "normal"),
+            scilocator_adjust=False,
+        )
+
+    def save(self, stem: Path, stamp: Stamp) -> None:
+        """Write it as STEM.png and STEM.pdf, and its numbers as STEM.csv."""
+        self.finish(stamp)
+        self.figure.savefig(f"{stem}.png", pil_kwargs={"compress_level": 4})
+        self.figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        rows = (row for panel in self.panels.flat for row in panel.numbers())
+        cells = ([spreadsheet(c) if isinstance(c, str) else c for c in row] for row in rows)
+        write_csv(Path(f"{stem}.csv"), COLUMNS, cells)
+
+
+Figures = Iterator[tuple[str, Sheet]]
+"""Each with its name: KIND or KIND-NAME, where KIND has a caption."""
+
+
+def _lines(text: str) -> int:
+    return len(text.splitlines())
+
+
+def _tick_lines(axes: Any) -> int:
+    """Only ticks that were given their words can have several lines."""
+    formatter = axes.xaxis.get_major_formatter()
+    return max(map(_lines, getattr(formatter, "seq", ())), default=1)

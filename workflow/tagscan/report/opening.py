@@ -1,0 +1,191 @@
+"""The few sentences that open the report and close a run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from tagscan.data.traits import REAL_HEAVY_FLAVOUR
+from tagscan.evaluate.records import Measure, Series
+from tagscan.evaluate.settings import NOMINAL
+from tagscan.report.answers import (
+    Comparison,
+    Shift,
+    compare,
+    leading,
+    methods,
+    scanned,
+    shifts,
+    weight,
+)
+from tagscan.report.findings import Findings
+from tagscan.report.grids import crossed, gains
+from tagscan.report.markup import percent, scan_value
+
+_WITHOUT_NOISE = "the error leaves out the noise of training"
+
+
+def opening(findings: Findings) -> list[str]:
+    """At most six: the level, the kind of tagger, its training, two on scans and one on a grid."""
+    compared = [found for found in methods(findings) if found.ratio]
+    parts = (
+        _level(findings),
+        _kinds(findings, compared),
+        _trainings(findings, compared),
+        _scans(findings),
+        _grid(findings),
+    )
+    return [sentence for part in parts for sentence in part]
+
+
+def _metric(findings: Findings) -> str:
+    return findings.metrics[findings.main_metric]
+
+
+def _value(findings: Findings, measure: Measure) -> str:
+    found = findings.points[measure.series.point].metrics[measure]
+    text = f"{findings.quantity(found)}" + "%" * (findings.factor > 1)
+    return text.replace(">", "more than")
+
+
+def _level(findings: Findings) -> Iterator[str]:
+    series, at, levels = findings.main(leading(findings)), findings.headline, []
+    for metric, words in list(findings.metrics.items())[:3]:
+        measure = Measure(series, metric, at)
+        levels.append(
+            f"{'an' if words[0] in 'aeio' else 'a'} {words} of {_value(findings, measure)}"
+        )
+        if known := findings.published(measure):
+            value, error = findings.factor * known.value, findings.factor * known.error
+            levels[-1] += f" (published: {value:g} ± {error:g})"
+    several = len(findings.study.trainings_of(series.tagger)) > 1
+    name = findings.tagger_label(series.tagger) + f" with {series.training} training" * several
+    start = f"At {percent(at)} {findings.efficiency}, {name}" if at else name
+    text, causes = f"{start} has {' and '.join(levels)}", list(findings.study.traits.causes)
+    if (
+        REAL_HEAVY_FLAVOUR in causes
+        and findings.factor == 1
+        and findings.has_detail(series, "causes")
+    ):
+        rates = findings.detail(series, "causes")
+        if (share := rates[causes.index(REAL_HEAVY_FLAVOUR)] / (rates.sum() or 1)) >= 0.05:
+            text += f"; {share:.0%} of the {findings.background} that pass hold real heavy flavour"
+    yield f"{text}."
+
+
+def _times(findings: Findings, found: Comparison) -> str:
+    return f"{found.quantity(starred=False)} times the {_metric(findings)}".replace(
+        ">", "more than"
+    )
+
+
+def _judgement(findings: Findings, found: Comparison) -> str:
+    """The end of a sentence."""
+    if not found.judged:
+        return f" ({_WITHOUT_NOISE})."
+    if found.ratio and found.ratio.is_identity:
+        return ": the same candidates pass."
+    if not found.means:
+        return f", which is {'a' if found.significant else 'no'} significant difference."
+    over = f" over {found.replicas} trainings"
+    if not found.significant:
+        limit = found.upper_limit
+        where = " at any working point" * (len(found.means) > 1)
+        return f"{over}: no significant difference, and at most {limit:.3g} times{where} (95% CL)."
+    if findings.headline in found.significant_at:
+        return f"{over}, a significant difference."
+    named = " and ".join(map(percent, filter(None, found.significant_at)))
+    return f"{over}; the difference is significant only at {named}."
+
+
+def _kinds(findings: Findings, compared: Sequence[Comparison]) -> Iterator[str]:
+    """The leading tagger against the reference, or else the reference's strongest rival."""
+    lead = leading(findings)
+    kinds = [found for found in compared if found.series.tagger != found.reference.tagger]
+    firsts = [next(own) for _, own in groupby(kinds, lambda found: found.series.tagger)]
+    if firsts:
+        found = max(firsts, key=lambda c: (c.series.tagger == lead, c.ratio and c.ratio.value))
+        one, other = (findings.tagger_label(s.tagger) for s in (found.series, found.reference))
+        if findings.factor > 1:
+            metric, at = findings.main_metric, findings.headline
+            shown = found.reference if found.series.tagger == lead else found.series
+            level = f" ({_value(findings, Measure(shown, metric, at))})"
+            one, other = (one, other + level) if shown == found.reference else (one + level, other)
+        start = {"equal": "On equal inputs, ", "unequal": "On unequal inputs, "}.get(
+            found.inputs, ""
+        )
+        yield f"{start}{one} has {_times(findings, found)} of {other}{_judgement(findings, found)}"
+
+
+def _trainings(findings: Findings, compared: Sequence[Comparison]) -> Iterator[str]:
+    """The fairest control is the training that has the same candidates, used plainly."""
+    own = [found for found in compared if found.series.tagger == found.reference.tagger]
+    if own:
+        reference = findings.study.reference
+        found = min(
+            own, key=lambda c: (c.series.tagger != reference, c.reference.training != "pooled")
+        )
+        yield (
+            f"For {findings.tagger_label(found.series.tagger)}, {found.series.training} training "
+            f"gives {_times(findings, found)} of {found.reference.training} training"
+            f"{_judgement(findings, found)}"
+        )
+
+
+def _change(findings: Findings, shift: Shift) -> str:
+    text = f"{shift.main.quantity(percent=True, starred=False)}".replace("-", "−")
+    how = "after retraining" if shift.retrained else "without retraining"
+    how = f" {how}" * findings.study.taggers[shift.main.series.tagger].learns
+    return f"{text}{how}, with {findings.point_label(shift.main.series.point)}"
+
+
+def _scans(findings: Findings) -> Iterator[str]:
+    for tagger in scanned(findings)[:1]:
+        by_scan = groupby(shifts(findings, tagger), lambda shift: shift.scan)
+        largest = [max(own, key=weight) for _, own in by_scan]
+        clear = [shift for shift in largest if shift.main.significant][:3]
+        whose = f"the {_metric(findings)} of {findings.tagger_label(tagger)}"
+        unjudged = any(not shift.main.judged for shift in clear or largest[:1])
+        notes = ["", ""]
+        notes[len(clear) > 1] = " (the errors leave out the noise of training)" * unjudged
+        if clear:
+            yield f"The largest shift in {whose} is {_change(findings, clear[0])}{notes[0]}."
+        elif largest:
+            change = _change(findings, largest[0])
+            yield f"No scan shifts {whose} significantly; the most is {change}{notes[0]}."
+        if changes := [_change(findings, shift) for shift in clear[1:]]:
+            verb = "come" if len(changes) > 1 else "comes"
+            yield f"Next {verb} {', and '.join(changes)}{notes[1]}."
+
+
+def _grid(findings: Findings) -> Iterator[str]:
+    """At the values that matter most on their own, so that no fluctuation is singled out."""
+    metric, at = findings.main_metric, findings.headline
+    for grid, (down, across) in findings.study.grids.items():
+        for like in crossed(findings, grid)[:1]:
+            cells = list(gains(findings, grid, like, metric, at))
+            alone = {cell.first: cell for cell in cells if cell.base.point == NOMINAL}
+            known = [c for c in cells if c.ratio and c.double and alone[c.first].ratio]
+            if not known:
+                continue
+
+            def effect(series: Series) -> float:
+                return compare(findings, series, series.at_nominal).size
+
+            cell = max(known, key=lambda c: (effect(alone[c.first].series), effect(c.base)))
+            before = alone[cell.first].ratio
+            assert before and cell.ratio and cell.double
+            first, then, double = (
+                replace(cell.quantity(findings, found), mark="")
+                for found in (before, cell.ratio, cell.double)
+            )
+            differs = cell.double.p_value < findings.study.verdicts.p_value
+            end = f", which {'differs significantly from' if differs else 'is compatible with'} 1."
+            if findings.lacks_training(cell.double, cell.series, cell.base):
+                end = f" ({_WITHOUT_NOISE})."
+            yield (
+                f"For {findings.label(like)}, the factor of {first} from "
+                f"“{findings.scan_label(down)}” at {scan_value(cell.first)} becomes {then} with "
+                f"“{findings.scan_label(across)}” at {scan_value(cell.second)}: a double ratio of "
+                f"{double}{end}"
+            )
+            return
