@@ -12,7 +12,8 @@ from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity
 from tagscan.report.methods import contrasts
 from tagscan.report.tables import lines_of
-from tagscan.study.points import Value, points_of, scan_values, settings_at
+from tagscan.study.points import points_of, scan_values, settings_at
+from tagscan.study.scans import Value
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,15 @@ class Shift:
     """One tagger at one value of a scan, against itself at nominal."""
 
     scan: str
-    value: Value | None
+    value: Value
     retrained: Comparison | None
     frozen: Comparison | None
 
     @property
     def main(self) -> Comparison:
-        """With retraining, if it has that."""
-        found = self.retrained or self.frozen
-        assert found is not None
-        return found
+        """The weightier of the two."""
+        both = filter(None, (self.retrained, self.frozen))
+        return max(both, key=lambda found: (found.significant, found.size))
 
 
 def compare(findings: Findings, series: Series, reference: Series, inputs: str = "") -> Comparison:
@@ -83,7 +83,7 @@ def compare(findings: Findings, series: Series, reference: Series, inputs: str =
 def methods(findings: Findings) -> Iterator[Comparison]:
     """Ways of training and kinds of tagger, by the mean over their replicas where both have any.
 
-    Two taggers whose inputs have different cuts are first compared on equal ones, if a scan has them.
+    Taggers with different cuts on their inputs are first compared on equal ones, if a scan has any.
     """
     for contrast in contrasts(findings):
         pair = series, reference = contrast.series, contrast.reference
@@ -153,7 +153,7 @@ def shifts(findings: Findings, tagger: str) -> list[Shift]:
     for scan in findings.study.scans:
         points, values = points_of(findings.study, scan), scan_values(findings.study, scan)
         lines = [line for line in lines_of(findings, points).values() if line[0].at_nominal == main]
-        ordered = all(isinstance(part, int | float) for value in values for part in value or ())
+        ordered = all(value.numbers for value in findings.study.scans[scan].values)
         found = []
         for place in sorted({0, len(points) - 1}) if ordered else range(len(points)):
             there = [line[place] for line in lines if line[place] != main]

@@ -59,7 +59,7 @@ CAPTIONS = {
     ),
     "flat_efficiency": (
         "Kinematics",
-        "Mistag rates against pT, with the signal efficiency held flat by a threshold for each bin. "
+        "Mistag rates against pT, with the signal efficiency held flat by a threshold in each bin. "
         "The outer bins include all beyond them; arrows are limits.",
     ),
     "kinematics": (

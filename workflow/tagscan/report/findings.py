@@ -19,9 +19,10 @@ from tagscan.evaluate.estimates import (
 )
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CURVES, NOMINAL
-from tagscan.report.markup import Quantity, capitalised, percent, scan_value
+from tagscan.report.markup import Quantity, capitalised, percent
 from tagscan.report.settings import ReportParams
-from tagscan.study.points import Value, nominal_value, parse_point, settings_at
+from tagscan.study.points import nominal_value, parse_point, settings_at
+from tagscan.study.scans import Value
 from tagscan.study.schema import Published, Study
 from tagscan.taggers.base import MAX_REPLICAS
 
@@ -247,12 +248,12 @@ class Findings:
 
     def scan_label(self, scan: str) -> str:
         """A scan's label, or else its settings."""
-        return self.study.scans[scan].label or " + ".join(self.study.scans[scan].setting)
+        return self.study.scans[scan].title
 
-    def change_label(self, scan: str, value: Value | None) -> str:
+    def change_label(self, scan: str, value: Value) -> str:
         """A scan's value beside nominal's, as in '1.5 instead of 1'."""
         nominal = nominal_value(self.study, scan)
-        return scan_value(value) + f" instead of {scan_value(nominal)}" * (nominal is not None)
+        return value.label + f" instead of {nominal.label}" * (nominal.label != NOMINAL)
 
     def point_label(self, point: str) -> str:
         """A point in words, by the labels of its scans."""
@@ -267,7 +268,13 @@ class Findings:
         words = [self.tagger_label(series.tagger)]
         if self.study.trainings_of(series.tagger) != ("single",):
             words.append(series.training)
-        return " ".join(words) + ", frozen" * series.frozen
+        return " ".join(words) + ", frozen" * (series.frozen and self.can_retrain(series))
+
+    def can_retrain(self, series: Series) -> bool:
+        """Whether 'frozen' and 'retrained' say anything of it: not of a score that is given."""
+        return self.study.taggers[series.tagger].learns or any(
+            not other.frozen for other in self.series(series.point) if other[1:3] == series[1:3]
+        )
 
     def references(self, series: Series) -> Iterator[Series]:
         """Nominal, the `single` and `pooled` trainings, and the reference tagger."""

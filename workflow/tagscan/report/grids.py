@@ -8,15 +8,16 @@ from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity
-from tagscan.study.points import Value, point_at, scan_values
+from tagscan.study.points import nominal_value, point_at, scan_values
+from tagscan.study.scans import Value
 
 
 @dataclass(frozen=True)
 class Gain:
     """What one value of the first scan does, at one value of the second."""
 
-    first: Value | None
-    second: Value | None
+    first: Value
+    second: Value
     series: Series  # at both values
     base: Series  # at the second alone
     ratio: Ratio | None  # of these two
@@ -35,7 +36,7 @@ def gains(
     study = findings.study
     down, across = study.grids[grid]
 
-    def series_at(values: dict[str, Value | None]) -> Series:
+    def series_at(values: dict[str, Value]) -> Series:
         name = point_at(study, values).name
         return like._replace(point=name, trained_on=NOMINAL if like.frozen else name)
 
@@ -54,7 +55,7 @@ def crossed(findings: Findings, grid: str) -> list[Series]:
     """The taggers and trainings that were measured where both scans differ from nominal."""
     study = findings.study
     values = {
-        scan: next((v for v in scan_values(study, scan) if point_at(study, {scan: v}).values), None)
+        scan: max(study.scans[scan].values, key=lambda v: v != nominal_value(study, scan))
         for scan in study.grids[grid]
     }
     corner = point_at(study, values)

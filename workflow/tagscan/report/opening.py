@@ -132,10 +132,15 @@ def _trainings(findings: Findings, compared: Sequence[Comparison]) -> Iterator[s
 
 
 def _change(findings: Findings, shift: Shift) -> str:
-    text = f"{shift.main.quantity(percent=True, starred=False)}".replace("-", "−")
-    how = "after retraining" if shift.retrained else "without retraining"
-    how = f" {how}" * findings.study.taggers[shift.main.series.tagger].learns
-    return f"{text}{how}, with {findings.point_label(shift.main.series.point)}"
+    def size(found: Comparison) -> str:
+        return f"{found.quantity(percent=True, starred=False)}".replace("-", "−")
+
+    text = size(shift.main)
+    if shift.frozen and shift.retrained:
+        text = f"{size(shift.frozen)} ({size(shift.retrained)} after retraining)"
+    elif findings.can_retrain(shift.main.series):
+        text += " after retraining" if shift.retrained else " without retraining"
+    return f"{text} for {findings.point_label(shift.main.series.point)}"
 
 
 def _scans(findings: Findings) -> Iterator[str]:
@@ -144,9 +149,9 @@ def _scans(findings: Findings) -> Iterator[str]:
         largest = [max(own, key=weight) for _, own in by_scan]
         clear = [shift for shift in largest if shift.main.significant][:3]
         whose = f"the {_metric(findings)} of {findings.tagger_label(tagger)}"
-        unjudged = any(not shift.main.judged for shift in clear or largest[:1])
+        unjudged = any(s.retrained and not s.retrained.judged for s in clear or largest[:1])
         notes = ["", ""]
-        notes[len(clear) > 1] = " (the errors leave out the noise of training)" * unjudged
+        notes[len(clear) > 1] = "; errors after retraining leave out its noise" * unjudged
         if clear:
             yield f"The largest shift in {whose} is {_change(findings, clear[0])}{notes[0]}."
         elif largest:
@@ -154,7 +159,7 @@ def _scans(findings: Findings) -> Iterator[str]:
             yield f"No scan shifts {whose} significantly; the most is {change}{notes[0]}."
         if changes := [_change(findings, shift) for shift in clear[1:]]:
             verb = "come" if len(changes) > 1 else "comes"
-            yield f"Next {verb} {', and '.join(changes)}{notes[1]}."
+            yield f"Next {verb} {' and '.join(changes)}{notes[1]}."
 
 
 def _grid(findings: Findings) -> Iterator[str]:

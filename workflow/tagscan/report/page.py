@@ -1,99 +1,60 @@
-"""report.html: one file, with no script and no link to anything outside it."""
+"""report.html: what a study's page holds, and in which order."""
 
-import base64
-import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import yaml
-
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.report.captions import CAPTIONS, FOLDED, SECTIONS
+from tagscan.report.captions import CAPTIONS, SECTIONS
 from tagscan.report.findings import Findings
+from tagscan.report.layout import Page, Part, Picture
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
-from tagscan.report.tables import PUBLISHED, Block, blocks_of
-from tagscan.report.verdicts import caveats, standard, verdicts
+from tagscan.report.tables import blocks_of
+from tagscan.report.verdicts import caveats, standard, verdicts, warnings
 from tagscan.study.points import table_points
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
-_TYPES = {"png": "image/png", "pdf": "application/pdf", "csv": "text/csv;charset=utf-8"}
 _OF_ONE_SCAN = ("scan", "varied", "grid", "gain")
 _TABLES = {NOMINAL: "Performance", MEAN_RATIOS: "Comparisons", SYSTEMATICS: "Systematics"}
 _FIRST = {"curves": ("rejection", "purity", "calibration")}
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A figure with its files, as addresses that hold them."""
-
-    name: str
-    caption: str
-    files: dict[str, str]
-    pixels: tuple[int, int]
-
-    @classmethod
-    def read(cls, folder: Path, name: str) -> "Picture":
-        """The figure of this name in a folder."""
-        data = {suffix: (folder / f"{name}.{suffix}").read_bytes() for suffix in _TYPES}
-        files = {s: f"data:{_TYPES[s]};base64,{base64.b64encode(data[s]).decode()}" for s in data}
-        return cls(name, _caption(name)[1], files, struct.unpack(">II", data["png"][16:24]))
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some figures and tables of a section, under a heading if it has several parts."""
-
-    heading: str = ""
-    pictures: list[Picture] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
-
-
-def write_report(findings: Findings, folder: Path) -> None:
-    """Write figures/ and report.html in a folder, from evaluations alone."""
-    from tagscan.report.figures.gallery import draw_figures
-
-    draw_figures(findings, folder / "figures")
-    write_page(findings, folder / "figures", None, folder / "report.html")
-
-
-def write_page(
-    findings: Findings, figures: Path, provenance: dict[str, Any] | None, path: Path
-) -> None:
-    """Write the report as one HTML file, with its figures inside."""
-    kinds = {kind: place for place, kind in enumerate(CAPTIONS)}
+def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], path: Path) -> None:
+    """Write the report as one HTML file, with the figures of this folder inside."""
+    study, kinds = findings.study, {kind: place for place, kind in enumerate(CAPTIONS)}
     names = sorted(file.stem for file in figures.glob("*.png"))
     names.sort(key=lambda name: kinds.get(name.split("-")[0], len(kinds)))
-    wanted = (findings.study.figures.first, "shifts", "comparisons", "curves")
-    first = next((n for kind in wanted for n in _FIRST.get(kind, (kind,)) if n in names), None)
-    pictures = [Picture.read(figures, name) for name in names if name != first]
-    sections = {title: list(_parts(findings, title, pictures)) for title in SECTIONS}
-
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    settings = {k: v for k, v in (provenance or {}).get("settings", {}).items() if k != "published"}
-    page = template.render(
-        name=findings.name,
-        study=findings.study,
-        sample=[words for words in stamp_words(findings.study) if words],
-        facts=findings.points[NOMINAL].facts,
+    pictures = {name: Picture.read(figures, name, _caption(name)[1]) for name in names}
+    wanted = (study.figures.first, "shifts", "comparisons", "curves")
+    name = next((n for kind in wanted for n in _FIRST.get(kind, (kind,)) if n in names), "")
+    first = pictures.pop(name, None)
+    sections = {title: list(_parts(findings, title, [*pictures.values()])) for title in SECTIONS}
+    Page(
+        title=study.title or findings.name,
+        subtitle=_sample(findings),
         opening=opening(findings),
-        first=first and Picture.read(figures, first),
-        standard=standard(findings),
-        caveats=caveats(findings),
-        verdicts=verdicts(findings),
+        first=first,
+        remarks=[*getattr(study.source, "remarks", ()), *warnings(findings)],
+        notes=[standard(findings), *caveats(findings)],
         sections={title: parts for title, parts in sections.items() if parts},
-        folded=FOLDED,
-        published=PUBLISHED,
+        verdicts=verdicts(findings),
         provenance=provenance,
-        settings=yaml.safe_dump(
-            settings, sort_keys=False, default_flow_style=None, allow_unicode=True
-        ),
+    ).write(path)
+
+
+def _sample(findings: Findings) -> str:
+    study, facts = findings.study, findings.points[NOMINAL].facts
+    labels = f"{study.channel.labelling} labels" * bool(study.channel.labelling)
+    *counts, last = (
+        f"{count:,} {study.classes.signal if kind == 'signal' else kind}"
+        for kind, count in facts["jets"].items()
     )
-    path.write_text(page, encoding="utf-8")
+    return (
+        f"{'; '.join(filter(None, ('Simulation', *stamp_words(study), labels)))}. Tested on "
+        f"{', '.join(counts)} and {last} {study.traits.noun}s from "
+        f"{facts['production_events']:,} independent events."
+    )
 
 
 def _caption(name: str) -> tuple[str, str]:

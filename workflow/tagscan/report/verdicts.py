@@ -36,14 +36,20 @@ def standard(findings: Findings) -> str:
     return text + paired_errors(findings).partition(" * marks")[0]
 
 
+def warnings(findings: Findings) -> list[str]:
+    """What a reader must know of this study's settings, lest its shifts mislead."""
+    cuts = getattr(findings.study.channel, "reconstruction", None)
+    if getattr(cuts, "significance_with_vertex_error", True) or not findings.study.scans:
+        return []
+    return [
+        "Significances leave out the primary vertex's error here. Narrower track widths then "
+        "inflate those of prompt tracks, so a frozen tagger loses even from better tracks."
+    ]
+
+
 def caveats(findings: Findings) -> list[str]:
-    """What a reader must know of this study's settings to read its numbers rightly."""
+    """What the report leaves out."""
     study, found = findings.study, []
-    if not getattr(getattr(study, "reconstruction", None), "significance_with_vertex_error", True):
-        found.append(
-            "Significances leave out the primary vertex's error here. Narrower track widths then "
-            "inflate those of prompt tracks, so a frozen tagger loses even from better tracks."
-        )
     if names := findings.without_replicas * findings.has_replicas:
         found.append(f"Noise from training is not measured for {', '.join(names)}.")
     if missing := len(list(unmatched(study))):

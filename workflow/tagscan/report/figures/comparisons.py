@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tagscan.evaluate.records import Measure
+from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.answers import Comparison, methods, scanned, shifts
 from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.sheet import Figures, Sheet
@@ -56,9 +57,11 @@ def shift_forests(findings: Findings) -> Figures:
         rows = []
         for shift in shifts(findings, tagger):
             modes = {"retrained": shift.retrained, "frozen": shift.frozen}
+            if not findings.can_retrain(shift.main.series):
+                modes = {"change": shift.main}
             numbers = {name: found.quantity(percent=True) for name, found in modes.items() if found}
             nominal = nominal_value(findings.study, shift.scan)
-            label = f"{scan_value(nominal)} → " * (nominal is not None) + scan_value(shift.value)
+            label = f"{nominal.label} → " * (nominal.label != NOMINAL) + shift.value.label
             rows.append(Row(label, numbers, findings.scan_label(shift.scan)))
         if rows and (tagger in findings.combined_taggers or not number):
             main = findings.main(tagger)

@@ -8,13 +8,14 @@ from matplotlib import colormaps
 from matplotlib.lines import Line2D
 
 from tagscan.evaluate.records import Series
+from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.answers import scanned
+from tagscan.report.figures.overlay import Curve, draw_curves
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, colour, intervals
 from tagscan.report.findings import Findings
-from tagscan.report.markup import scan_value
 from tagscan.report.tables import lines_of
 from tagscan.study.points import Point, points_of, scan_values
 
@@ -82,7 +83,9 @@ def varied_curves(findings: Findings) -> Figures:
         for place in sorted([at, *(others[i] for i in chosen)]):
             shades, span = ("Blues", at) if place < at else ("Oranges", len(points) - 1 - at)
             ink = colormaps[shades](0.3 + 0.55 * abs(place - at) / (span or 1))
-            label = scan_value(values[place]) + " (nominal)" * (place == at and bool(values[place]))
+            label = values[place].label
+            label += " (nominal)" * (place == at and label != NOMINAL)
+            ink = ink if all(value.numbers for value in values) else colour(len(styles))
             styles[line[place]] = label, {"color": "black" if place == at else ink}
         sheet = _curves(findings, metric, styles, line[at], findings.scan_label(scan))
         how = "" if line[at - 1].frozen else ", retrained"
@@ -101,33 +104,21 @@ def _curves(
 ) -> Sheet:
     """A curve alone gets no panel of ratios."""
     reference = reference if reference in lines else next(iter(lines))
-    sheet = Sheet((2.75, 1.15) if len(lines) > 1 else (3.3,))
-    top, bottom, entries = sheet.panel, sheet.panels[-1, 0], {}
+    sheet, curves = Sheet((2.75, 1.15) if len(lines) > 1 else (3.3,)), []
     for series, (label, style) in lines.items():
         measures = findings.curve(series, metric)
-        x = [measure.at for measure in measures]
-        top.line(
-            x, findings.factor * intervals([*map(findings.estimate, measures)]), label, **style
-        )
-        entries[label] = Line2D([], [], **style)
+        values = findings.factor * intervals([*map(findings.estimate, measures)])
+        ratios = None
         if series != reference:
             ratios = intervals([findings.ratio(measure, reference) for measure in measures])
-            bottom.line(x, ratios, label, **style)
-    if published and _published(findings, top, metric, lines):
-        entries["published"] = top.axes.errorbar([], [], [], **_PUBLISHED, color=GREY)
-    if findings.factor == 1:
-        top.log_scale()
-    top.axes.margins(x=0)
+        curves.append(Curve(label, [measure.at for measure in measures], values, ratios, style))
+    top, bottom = sheet.panel, sheet.panels[-1, 0]
+    marked = _published(findings, top, metric, lines) if published else {}
+    entries = draw_curves(curves, top, bottom if len(lines) > 1 else None, findings.factor == 1)
     top.label(y=findings.heading(metric))
     bottom.label(x=findings.efficiency)
-    if len(lines) > 1:
-        bottom.axes.margins(x=0)
-        bottom.axes.axhline(1, linewidth=1, zorder=1, **lines[reference][1])
-        bottom.label(y=f"Ratio to {lines[reference][0]}")
-        low, high = bottom.axes.dataLim.intervaly
-        if high > 6 * low:
-            bottom.log_scale()
-    if "published" in entries or len(entries) > 7:
+    entries |= marked
+    if marked or len(entries) > 7:
         sheet.legend(entries)  # Inside the frame, a marker would pass for a measurement.
         top.label(title=title)
     else:
@@ -139,15 +130,19 @@ def _curves(
 _PUBLISHED: dict[str, Any] = {"marker": "s", "mfc": "white", "markersize": 4.5, "linestyle": "none"}
 
 
-def _published(findings: Findings, panel: Panel, metric: str, lines: Lines) -> bool:
-    """Draw the published values of these curves, and say whether there are any."""
-    found = False
+def _published(findings: Findings, panel: Panel, metric: str, lines: Lines) -> dict[str, Line2D]:
+    """Draw the published values of these curves, and return their entries for the legend."""
+    found: dict[str, Line2D] = {}
     for number, (series, (label, style)) in enumerate(lines.items()):
         if known := [p for p in map(findings.published, findings.curve(series, metric)) if p]:
             at, value, error = np.array([(p.at, p.value, p.error) for p in known]).T
             rows = findings.factor * np.array([value, value - error, value + error])
             places = at + 0.005 * (number - (len(lines) - 1) / 2)
-            shape = {"marker": "s" if style["linestyle"] == "-" else "D", "color": style["color"]}
-            panel.points(at, rows, f"{label}, published", places, **_PUBLISHED | shape)
-            found = True
+            shape = {"marker": "s" if style["linestyle"] == "-" else "D"}
+            panel.points(
+                at, rows, f"{label}, published", places, **_PUBLISHED | shape, color=style["color"]
+            )
+            found[f"published, {series.training}"] = Line2D(
+                [], [], **_PUBLISHED | shape, color=GREY
+            )
     return found

@@ -55,6 +55,8 @@ def _in_bins(
     panel.name_ticks(range(0, len(edges), step), [f"{edge:g}" for edge in edges[::step]])
     panel.axes.set_xlim(0, len(edges) - 1)
     panel.axes.margins(y=0.15)
+    panel.axes.grid(axis="x", color="#dddddd", linewidth=0.6)
+    panel.axes.set_axisbelow(True)
 
 
 def _key(findings: Findings, lines: Sequence[Series]) -> dict[str, Line2D]:

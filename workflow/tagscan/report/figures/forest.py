@@ -28,17 +28,19 @@ class Row:
 
 def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
     """Draw rows of one `quantity`, about a line at `unity`. Changes in per cent lie about 0."""
-    drawn = list(dict.fromkeys(name for row in rows for name in row.numbers))
+    fullest = sorted(rows, key=lambda row: -len(row.numbers))  # Those set the order of columns.
+    drawn = list(dict.fromkeys(name for row in fullest for name in row.numbers))
     columns = {name: 0.0 for row in rows for name in (*drawn, *row.aside)}
     for name in columns:
         cells = [_cell({**row.numbers, **row.aside}.get(name)) for row in rows]
         columns[name] = 0.12 + max(map(inches, (*cells, *typeset(name, 0.95).splitlines())))
     labels = [typeset(row.label, _LONGEST_LABEL) for row in rows]
     left, right = max(0.6, 0.25 + max(map(inches, labels))), sum(columns.values()) + 0.1
-    width = max(5.6 - left - right, 2.3)
+    width = max(5.6 - left - right, 2.1)
     places, headings, height = _places(rows, labels, left + width + right - 0.3)
     sheet = Sheet((height,), width=width, left=left, right=right)
     sheet.headroom = 0.17 * max(len(typeset(name, 0.95).splitlines()) for name in columns)
+    sheet.indent = 0.1
     panel, axes = sheet.panel, sheet.panel.axes
     down = axes.get_yaxis_transform()
 
@@ -73,13 +75,15 @@ def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
     _frame(sheet, quantity, unity, height)
     if len(drawn) > 1:
         sheet.legend({name: Line2D([], [], **_marker(i)) for i, name in enumerate(drawn)})
+        if sum(inches(name) + 0.5 for name in drawn) < left + width:
+            sheet.headroom -= 0.17  # The legend stands beside the names of the columns.
     return sheet
 
 
 def _places(
     rows: Sequence[Row], labels: Sequence[str], width: float
 ) -> tuple[list[float], list[tuple[float, str]], float]:
-    """In inches from the top: the middle of each row, each heading with its middle, and the foot."""
+    """In inches from the top: each row's middle, each heading with its middle, and the foot."""
     places, headings, y, group = [], [], 0.04, ""
     for row, label in zip(rows, labels, strict=True):
         if row.group != group:
@@ -102,8 +106,9 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
     low, high = axes.dataLim.intervalx
     if unity == 1 and low > 0 and high > 3 * low:
         panel.log_scale("x")
+        axes.set_xlim(low / 1.2, high * 1.2)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
         sign = "+" * (unity == 0)
         axes.xaxis.set_major_formatter(
             FuncFormatter(lambda x, _: f"{x:{sign * bool(x)}g}".replace("-", "−"))

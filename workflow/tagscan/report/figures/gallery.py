@@ -1,6 +1,7 @@
 """Draw the figures that follow from a study's evaluations, and save any figures."""
 
 import logging
+import re
 from collections import deque
 from itertools import chain
 from multiprocessing import get_context
@@ -40,10 +41,12 @@ def draw_figures(findings: Findings, folder: Path, *further: Figures, cores: int
     """
     folder.mkdir()
     study, running = findings.study, deque[BaseProcess]()
-    stamp = Stamp(study.figures.experiment, study.figures.status, *stamp_words(study))
-    with styled(study.figures.style):
+    looks = study.figures
+    stamp = Stamp(looks.experiment, looks.status, *stamp_words(study), looks.style == "ATLAS")
+    with styled(looks.style):
         for name, sheet in chain(measured_figures(findings), *further):
-            log.info("%s", name := study.traits.figure_names.get(name, name))
+            name = re.sub(r"[^\w.-]", "_", study.traits.figure_names.get(name, name))
+            log.info("%s", name)
             if cores == 1:
                 sheet.save(folder / name, stamp)
                 continue

@@ -24,7 +24,7 @@ Numbers = tuple[str, str, str, object, object, float, float, float]
 
 @dataclass
 class Panel:
-    """`rows` are values, lows and highs, [3, x]; or values alone. Labels are anyone's plain text."""
+    """`rows` are values, lows and highs, [3, x]; or values alone. Labels are plain text."""
 
     axes: Any
     variable: str = ""  # along x, where the axes do not say it themselves
@@ -44,7 +44,7 @@ class Panel:
         """Name its axes, in lines that fit beside them."""
         width, height = self.size
         if x:
-            self.axes.set_xlabel(typeset(x, width, 11))
+            self.axes.set_xlabel(typeset(x, width + 0.5, 11))
         if y:
             size = 11.5 if inches(y, 11) < height else 10
             self.axes.set_ylabel(typeset(y, max(height, inches(y, size) * 0.65), size), size=size)
@@ -172,5 +172,5 @@ def _log_ticks(axis: Any, length: float) -> None:
         axis.set_major_locator(MaxNLocator(max(int(2 * length), 3), steps=[1, 2, 5, 10]))
         axis.set_minor_locator(NullLocator())
     else:
-        subs = (1, 2, 5) if decades < min(1.1 * length, 2.2) else (1, 3) if decades < 2 else (1,)
+        subs = (1, 2, 5) if decades < min(1.1 * length, 2.4) else (1, 3) if decades < 2.4 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=max(int(4 * length), 4)))

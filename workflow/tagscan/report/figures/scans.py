@@ -14,7 +14,8 @@ from tagscan.report.figures.style import GREY, inches, intervals, typeset
 from tagscan.report.findings import Findings
 from tagscan.report.markup import scan_value
 from tagscan.report.tables import lines_of
-from tagscan.study.points import Point, Value, points_of, scan_values
+from tagscan.study.points import Point, points_of, scan_values
+from tagscan.study.scans import Value
 
 _MOST_NAMED = 8  # values along an axis
 
@@ -25,11 +26,10 @@ def _main_lines(findings: Findings, points: Sequence[Point]) -> dict[str, list[S
     return {n: line for n, line in lines if line[0].at_nominal == findings.main(line[0].tagger)}
 
 
-def _places(values: Sequence[Value | None]) -> tuple[Array, bool]:
+def _places(values: Sequence[Value]) -> tuple[Array, bool]:
     """Where values stand along x, and whether that is to scale. Their names must not collide."""
-    numbers = [v for v in values if v and all(isinstance(part, int | float) for part in v)]
-    if len(numbers) == len(values) > 1:
-        x = np.array([np.sum(value) for value in numbers], float)
+    if len(values) > 1 and all(value.numbers for value in values):
+        x = np.array([sum(value.items) for value in values], float)
         steps = np.diff(x) / (np.ptp(x) or 1)
         if steps.min() > (0 if len(x) > _MOST_NAMED else 0.1):
             return x, True
@@ -42,8 +42,8 @@ def scan_plots(findings: Findings) -> Figures:
     for scan in study.scans:
         values, lines = scan_values(study, scan), _main_lines(findings, points_of(study, scan))
         (x, to_scale), names = _places(values), list(map(scan_value, values))
-        ordered = all(isinstance(part, int | float) for value in values for part in value or ())
-        listed = [v[0] if v and len(v) == 1 else n for v, n in zip(values, names, strict=True)]
+        ordered = all(value.numbers for value in study.scans[scan].values)
+        listed = [v.items[0] if len(v.numbers or ()) == 1 else v.label for v in values]
         for metric in findings.metrics:
             sheet, entries = Sheet((2.6, 1.3)), {}
             top, bottom = sheet.panels[:, 0]

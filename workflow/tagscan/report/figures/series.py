@@ -40,4 +40,4 @@ def noise_note(findings: Findings, pairs: Iterable[tuple[Series, Series]]) -> st
         if not findings.same_model(*pair)
     )
     names = [name for name in dict.fromkeys(labels) if name in findings.without_replicas]
-    return f"The ratios' errors leave out the noise of training {', '.join(names)}." * bool(names)
+    return f"Ratios with {', '.join(names)} leave out the noise of training." * bool(names)

@@ -31,6 +31,7 @@ class Stamp:
     status: str = ""
     beams: str = ""
     sample: str = ""  # the process and the selection
+    italic: bool = False  # the experiment's name, as ATLAS writes its own
 
 
 class Sheet:
@@ -52,6 +53,7 @@ class Sheet:
     ) -> None:
         gap = 0.08 if stacked else 0.58
         self.footnote, self.headroom = "", 0.0  # the latter for anything drawn above the panels
+        self.indent = left if left < 1 else 0.1  # of the stamp and the legend
         self._size = (columns * (left + width) + right, sum(heights) + gap * (len(heights) - 1))
         self.figure = Figure(self._size)
         FigureCanvasAgg(self.figure)
@@ -85,7 +87,7 @@ class Sheet:
         for panel in panels:
             panel.finish()
         width = self._size[0]
-        start = min(self.panel.axes.get_position().x0 * width, 0.85)
+        start = self.indent
         room = width - start - 0.2
         sample, note = typeset(stamp.sample, room), typeset(self.footnote, width - 0.2, 8.5)
         heading = f"{stamp.experiment} Simulation {stamp.status}"
@@ -134,15 +136,22 @@ class Sheet:
         frame.set_axis_off()
         heading = f"{stamp.experiment} Simulation {stamp.status}"
         size = min(12.0, 12 * box[2] / inches(heading, 14.5))
+        words = [typeset(text) for text in (stamp.experiment, f"Simulation {stamp.status}") if text]
+        bold = stamp.experiment and "bold"
         mplhep.label.exp_text(
-            exp=typeset(stamp.experiment),
-            text=typeset(f"Simulation {stamp.status}"),
+            exp=words[0],
+            text="".join(words[1:]),
             lumi=typeset(beams) or None,
             ax=frame,
             loc=0,
-            fontsize=(1.2 * size, size, 10.5, SMALL),
-            fontweight=("bold" if stamp.experiment else "normal", "normal", "normal", "normal"),
-            fontstyle=("normal", "italic", "normal", "normal"),
+            fontsize=(size * (1.2 if bold else 1), size, 10.5, SMALL),
+            fontweight=(bold or "normal", "normal", "normal", "normal"),
+            fontstyle=(
+                "italic" if stamp.italic or not bold else "normal",
+                "italic",
+                "normal",
+                "normal",
+            ),
             scilocator_adjust=False,
         )
 

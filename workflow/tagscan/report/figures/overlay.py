@@ -1,0 +1,44 @@
+"""Curves with their bands, over their ratios to one of them. This needs no study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib.lines import Line2D
+
+from tagscan.arrays import Array
+from tagscan.report.figures.panel import Panel
+from tagscan.report.figures.style import colour
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`values` and `ratios` are rows of values, lows and highs, [3, x]."""
+
+    label: str
+    x: Any
+    values: Array
+    ratios: Array | None = None  # None for the curve that the others are divided by
+    style: Mapping[str, Any] = field(default_factory=dict)
+
+
+def draw_curves(
+    curves: Sequence[Curve], top: Panel, bottom: Panel | None = None, log: bool = True
+) -> dict[str, Any]:
+    """Draw the curves, and any ratios below. Returns the handles for a legend, by label."""
+    entries = {}
+    for number, curve in enumerate(curves):
+        style = {"color": colour(number), **curve.style}
+        top.line(curve.x, curve.values, curve.label, **style)
+        entries[curve.label] = Line2D([], [], **style)
+        if bottom and curve.ratios is not None:
+            bottom.line(curve.x, curve.ratios, curve.label, **style)
+        elif bottom:
+            bottom.axes.axhline(1, zorder=1, **style | {"linewidth": 1})
+            bottom.label(y=f"Ratio to {curve.label}")
+    for panel in filter(None, (top, bottom)):
+        panel.axes.margins(x=0)
+        low, high = panel.axes.dataLim.intervaly
+        if log if panel is top else high > 6 * low:
+            panel.log_scale()
+    return entries
