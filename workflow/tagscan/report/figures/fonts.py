@@ -23,7 +23,13 @@ _ORIGINALS = Path(mplhep_data.__file__).with_name("fonts") / "texgyreheros"
 _LATIN_AND_GREEK = (*range(0xA0, 0x100), *range(0x391, 0x3CA))
 _CODES = {*map(ord, string.printable + "−√→≥≤≈∞“”…"), *_LATIN_AND_GREEK}
 _EPOCH = 2_082_844_800  # 1970, as fonts count, so that a figure's bytes do not depend on the date
-_STYLE_BITS = {"Regular": (0, 0x40), "Bold": (1, 0x20), "Italic": (2, 0x01)}  # in head, and in OS/2
+_STYLE_BITS = {
+    "Regular": (0, 0x40),
+    "Bold": (1, 0x20),
+    "Italic": (2, 0x01),
+    "Bold Italic": (3, 0x21),
+}
+"""How the tables `head` and `OS/2` mark each face."""
 
 
 @cache
@@ -44,7 +50,7 @@ def _folder() -> "TemporaryDirectory[str]":
 
 
 def _as_truetype(face: str) -> FontBuilder:
-    with TTFont(_ORIGINALS / f"texgyreheros-{face.lower()}.otf") as font:
+    with TTFont(_ORIGINALS / f"texgyreheros-{face.lower().replace(' ', '')}.otf") as font:
         names = {code: name for code, name in font.getBestCmap().items() if code in _CODES}
         outlines, glyphs = font.getGlyphSet(), {}
         for name in dict.fromkeys([".notdef", *names.values()]):
@@ -60,13 +66,13 @@ def _as_truetype(face: str) -> FontBuilder:
     builder.setupHorizontalHeader(ascent=780, descent=-220)
     builder.setupNameTable(
         {"copyright": notice, "familyName": _FAMILY, "styleName": face}
-        | {"fullName": f"{_FAMILY} {face}", "psName": f"{_FAMILY.replace(' ', '')}-{face}"}
+        | {"fullName": f"{_FAMILY} {face}", "psName": f"{_FAMILY}-{face}".replace(" ", "")}
     )
     style, selection = _STYLE_BITS[face]
     builder.updateHead(macStyle=style, created=_EPOCH, modified=_EPOCH)
     builder.setupOS2(
         **{"sTypoAscender": 780, "sTypoDescender": -220, "sxHeight": 524, "sCapHeight": 729},
-        **{"usWeightClass": 700 if face == "Bold" else 400, "fsSelection": selection, "fsType": 0},
+        **{"usWeightClass": 700 if "Bold" in face else 400, "fsSelection": selection, "fsType": 0},
     )
     builder.setupPost()
     return builder

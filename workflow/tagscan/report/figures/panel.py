@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from matplotlib import markers
+from matplotlib.lines import Line2D
 from matplotlib.ticker import (
     FixedFormatter,
     FixedLocator,
@@ -118,6 +120,7 @@ class Panel:
         for axis, length in zip((self.axes.xaxis, self.axes.yaxis), self.size, strict=True):
             if axis.get_scale() == "log":
                 _log_ticks(axis, length * (1 if axis is self.axes.yaxis else 0.6))
+            _minor_ticks(axis)
 
     def _place_legend(self, title: str, entries: dict[str, Any]) -> None:
         """In the upper corner that needs less room, and then the y axis grows to make that room."""
@@ -174,3 +177,16 @@ def _log_ticks(axis: Any, length: float) -> None:
     else:
         subs = (1, 2, 5) if decades < min(1.1 * length, 2.4) else (1, 3) if decades < 2.4 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=max(int(4 * length), 4)))
+
+
+def _minor_ticks(axis: Any) -> None:
+    """As one line of markers a side. As matplotlib's own ticks they take a third of the time."""
+    name, (low, high) = axis.axis_name, sorted(axis.get_view_interval())
+    places = [place for place in axis.get_minorticklocs() if low <= place <= high]
+    inwards = {"x": (markers.TICKUP, markers.TICKDOWN), "y": (markers.TICKRIGHT, markers.TICKLEFT)}
+    style = {"linestyle": "none", "color": "black", "markersize": 3, "markeredgewidth": 0.6}
+    along = getattr(axis.axes, f"get_{name}axis_transform")()
+    for side, marker in enumerate(inwards[name]):
+        both = (places, [side] * len(places))
+        x, y = both if name == "x" else both[::-1]
+        axis.axes.add_artist(Line2D(x, y, marker=marker, transform=along, zorder=2.5, **style))

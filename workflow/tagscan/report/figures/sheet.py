@@ -54,6 +54,7 @@ class Sheet:
         gap = 0.08 if stacked else 0.58
         self.footnote, self.headroom = "", 0.0  # the latter for anything drawn above the panels
         self.indent = left if left < 1 else 0.1  # of the stamp and the legend
+        self._left = left
         self._size = (columns * (left + width) + right, sum(heights) + gap * (len(heights) - 1))
         self.figure = Figure(self._size)
         FigureCanvasAgg(self.figure)
@@ -86,6 +87,8 @@ class Sheet:
         panels = [panel for panel in self.panels.flat if panel.axes.get_visible()]
         for panel in panels:
             panel.finish()
+        for panel in panels:  # Only now, since panels may share their x.
+            panel.axes.minorticks_off()
         width = self._size[0]
         start = self.indent
         room = width - start - 0.2
@@ -102,7 +105,12 @@ class Sheet:
         ticks = max(_tick_lines(panel.axes) for panel in self.panels[-1])
         top = above + key + 0.05 * bool(key) + _LINE * _lines(sample)
         bottom = 0.15 + 0.18 * ticks + 0.2 * names + 0.15 * _lines(note)
-        self._grow(bottom, top + 0.36)
+        self._grow(bottom, top + 0.33)
+        for panel in panels:  # Left to itself, matplotlib measures every tick in each drawing.
+            axes, (wide, high) = panel.axes, panel.size
+            x, y = axes.xaxis.label.get_position()[0], axes.yaxis.label.get_position()[1]
+            axes.xaxis.set_label_coords(x, -(0.07 + 0.18 * _tick_lines(axes)) / high)
+            axes.yaxis.set_label_coords(-max(self._left - 0.36, 0.47) / wide, y)
 
         edge, place = bottom + self._size[1], {"transform": self.figure.dpi_scale_trans}
         self.figure.text(0.1, 0.06, note, size=8.5, color=GREY, va="bottom", **place)
@@ -117,7 +125,7 @@ class Sheet:
                 **{"ncols": across, "borderaxespad": 0, "borderpad": 0, "handlelength": 1.3},
             )
         beams = "" if stamp.beams and typeset(stamp.beams) in sample else stamp.beams
-        self._heading(stamp, beams, (start, edge + top - 0.97, room, 1))
+        self._heading(stamp, beams, start, start + room, edge + top + 0.08)
 
     def _grow(self, bottom: float, top: float) -> None:
         width, height = self._size
@@ -128,32 +136,23 @@ class Sheet:
             y0 = (bottom + box.y0 * height) / whole
             axes.set_position((box.x0, y0, box.width, box.height * height / whole))
 
-    def _heading(self, stamp: Stamp, beams: str, box: Sequence[float]) -> None:
-        """mplhep writes its label over a pair of axes, so it gets one that is not drawn."""
-        frame = self.figure.add_axes(
-            tuple(np.divide(box, np.tile(self.figure.get_size_inches(), 2)))
-        )
-        frame.set_axis_off()
+    def _heading(self, stamp: Stamp, beams: str, left: float, right: float, y: float) -> None:
+        """Piece by piece, since mplhep's whole label draws the figure once more to place them."""
         heading = f"{stamp.experiment} Simulation {stamp.status}"
-        size = min(12.0, 12 * box[2] / inches(heading, 14.5))
-        words = [typeset(text) for text in (stamp.experiment, f"Simulation {stamp.status}") if text]
-        bold = stamp.experiment and "bold"
-        mplhep.label.exp_text(
-            exp=words[0],
-            text="".join(words[1:]),
-            lumi=typeset(beams) or None,
-            ax=frame,
-            loc=0,
-            fontsize=(size * (1.2 if bold else 1), size, 10.5, SMALL),
-            fontweight=(bold or "normal", "normal", "normal", "normal"),
-            fontstyle=(
-                "italic" if stamp.italic or not bold else "normal",
-                "italic",
-                "normal",
-                "normal",
-            ),
-            scilocator_adjust=False,
-        )
+        size = min(12.0, 12 * (right - left) / inches(heading, 14.5))
+
+        def write(text: str, x: float, size: float, **style: Any) -> float:
+            places = (self.figure.dpi_scale_trans - self.panel.axes.transAxes).transform((x, y))
+            written = mplhep.add_text(
+                typeset(text), x=places[0], y=places[1], ax=self.panel.axes, fontsize=size, **style
+            )
+            return float(written.get_window_extent().width / self.figure.dpi)
+
+        if stamp.experiment:
+            style = {"weight": "bold", "style": "italic" if stamp.italic else "normal"}
+            left += 0.07 + write(stamp.experiment, left, 1.2 * size, va="baseline", **style)
+        write(f"Simulation {stamp.status}", left, size, style="italic", va="baseline")
+        write(beams, right, 10.5, ha="right", va="baseline")
 
     def save(self, stem: Path, stamp: Stamp) -> None:
         """Write it as STEM.png and STEM.pdf, and its numbers as STEM.csv."""
