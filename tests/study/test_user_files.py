@@ -8,8 +8,8 @@ import pytest
 
 from event_files import lhe_text
 from support import ROOT, gaussian_jets, shipped
+from tagscan import fingerprints
 from tagscan.errors import UserError
-from tagscan.flow import checksums
 from tagscan.flow.samples import Stock
 from tagscan.generate import pythia
 from tagscan.study.library import Library
@@ -135,7 +135,7 @@ def test_an_edit_to_a_file_that_a_card_includes_or_names_makes_another_sample(lo
 
 
 def test_event_files_are_known_by_their_content(load, tmp_path, monkeypatch):
-    monkeypatch.setattr(checksums, "_SETTLED_NS", 0)
+    monkeypatch.setattr(fingerprints, "_SETTLED_NS", 0)
     text, study = lhe_text([1.0] * 200), "extends: lhc\nsource: {card: null, files: NAME}"
     first = sample_key(load(study.replace("NAME", "a.lhe"), {"a.lhe": text}))
     shutil.copy(tmp_path / "a.lhe", tmp_path / "b.lhe")

@@ -1,17 +1,21 @@
-"""What, besides its settings and inputs, decides a step's numbers: its code and libraries."""
+"""What, besides its settings and inputs, decides a step's numbers: code, libraries and files."""
 
 import ast
+import glob
 import hashlib
 import json
+import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from tagscan.fields import Settings
+from tagscan.fields import KeyFault, Settings
 
 PACKAGE = Path(__file__).resolve().parent
 # In a checkout the workflow surrounds the package; a wheel installs it alongside.
@@ -20,6 +24,8 @@ WORKFLOW = (
 )
 _NUMERICAL = {"awkward", "fastjet", "matplotlib", "numba", "numpy", "particle", "scipy", "vector"}
 _PLUMBING = {"tagscan", "tagscan.fingerprints", "tagscan.flow.job", "tagscan.flow.kernels"}
+_REMEMBERED = Path(".snakemake/tagscan/checksums")
+_SETTLED_NS = 2 * 10**9  # Within a file system's clock tick, a second edit would leave no trace.
 
 
 def digest(*parts: Any) -> str:
@@ -46,6 +52,60 @@ def fingerprint(script: str, modules: frozenset[str]) -> str:
     pages = [file.with_suffix(".html") for file in sorted(files)]  # a module's template
     texts = [page.read_text(encoding="utf-8") for page in pages if page.exists()]
     return digest(code_digest(files), texts, versions(*sorted(libraries)))
+
+
+def checksums(paths: Iterable[Path]) -> list[str]:
+    """The SHA-256 of each file, which is read only once while it is unchanged."""
+    with ThreadPoolExecutor(8) as readers:
+        return list(readers.map(_checksum, paths))
+
+
+def _checksum(path: Path) -> str:
+    # An edit may keep the size and restore the date, but never the time of the last change.
+    stat = path.stat()
+    state = (str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    note = _REMEMBERED / digest(state)
+    with suppress(OSError):
+        if len(known := note.read_text()) == 64:
+            return known
+    settled = time.time_ns() - stat.st_ctime_ns > _SETTLED_NS
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if settled:
+        with suppress(OSError):
+            _REMEMBERED.mkdir(parents=True, exist_ok=True)
+            note.write_text(found)
+    return found
+
+
+def own_code(path: str) -> str:
+    """Of what an import path names, once imported: an installed package's version; or else a hash
+    of the user's module and of all that it imports."""
+    module = path.rpartition(".")[0]
+    package = sys.modules[module.partition(".")[0]]
+    origin = Path(next(iter(getattr(package, "__path__", [package.__file__]))))
+    version = getattr(package, "__version__", None)
+    if version and origin.parent.name in ("site-packages", "dist-packages"):
+        return str(version)
+    return code_digest(source_files([module]))
+
+
+def own_files(patterns: Iterable[str], key: str = "files") -> list[str]:
+    """The checksums of the data files that a study declares for a user's code."""
+    paths = []
+    for pattern in patterns:
+        if not (found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))):  # noqa: PTH207
+            raise KeyFault(key, f"no file '{pattern}' (paths start at the working folder)")
+        paths += found
+    return checksums(map(Path, paths))
+
+
+def words_in(module: str) -> set[str]:
+    """The attributes and texts in a user's module and in theirs that it imports."""
+    files = (file for file in source_files([module]) if not file.is_relative_to(PACKAGE))
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
+    texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    return texts | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
 
 def modules_of(settings: Any) -> Iterator[str]:

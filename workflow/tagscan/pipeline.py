@@ -8,10 +8,11 @@ import numpy as np
 
 from tagscan.arrays import Awkward
 from tagscan.channels import AnyChannel
-from tagscan.channels.base import Work
-from tagscan.data.samples import Role
+from tagscan.channels.base import EXPORT, Work
+from tagscan.data.samples import Role, ShardId
 from tagscan.data.storage import Header
 from tagscan.detector.settings import Detector
+from tagscan.features.own import Feature
 from tagscan.fields import Settings
 from tagscan.sources import SOURCES, AnySource
 
@@ -26,6 +27,7 @@ class Pipeline(Settings):
     pileup: AnySource | None = None
     detector: Detector
     channel: AnyChannel
+    features: dict[str, Feature] = {}  # a user's own
 
     @classmethod
     def stored(cls, header: Header) -> Self:
@@ -40,6 +42,8 @@ class Pipeline(Settings):
         from tagscan.data.lists import lengths, records
         from tagscan.detector.measure import Simulation
 
+        if needs := [feature.needs for feature in self.features.values()]:
+            extras = [*extras, EXPORT, *self.channel.extras(set().union(*needs))]
         wanted = self.source.in_sample(events, role, self.seed)
         work = Work(events, wanted, self.source, Simulation(self.detector, self.seed, pool), extras)
         of_events = {
@@ -57,8 +61,18 @@ class Pipeline(Settings):
                 else:
                     fields[f"n_{name}"] = lengths(values).astype("i4")
             chunk = records(fields | {name: values[row] for name, values in of_events.items()})
-            chunks.append(chunk if wanted[row].all() else chunk[wanted[row]])
+            chunks.append(self._with_features(chunk if wanted[row].all() else chunk[wanted[row]]))
         return join(chunks)
+
+    def read(self, shard: ShardId, role: Role | None) -> Iterator[Awkward]:
+        """Likewise, in pieces, from a source that has no events."""
+        return map(self._with_features, self.channel.read(self.source, shard, role, self.seed))
+
+    def _with_features(self, candidates: Awkward) -> Awkward:
+        own = {name: feature.values(name, candidates) for name, feature in self.features.items()}
+        for name, values in own.items():
+            candidates[name] = values
+        return candidates
 
 
 class ReconstructParams(Settings):
@@ -67,6 +81,7 @@ class ReconstructParams(Settings):
     pipeline: Pipeline
     role: Role | None = None  # None takes all of a file's events
     extras: tuple[str, ...] = ()  # the channel's optional work
+    unstored: tuple[ShardId, ...] = ()  # its shards, if the source has no events
 
     def run(self, shards: Sequence[Path], pool: Sequence[Path], path: Path) -> None:
         """Write the candidates of these shards."""
@@ -76,9 +91,13 @@ class ReconstructParams(Settings):
         header, pileup = self.model_dump(mode="json"), read_events(pool[0]) if pool else None
         # Only the named weights that all shards have are kept.
         named = [read_header(shard).get("weights", ()) for shard in shards]
-        header |= {"files": {}, "weights": [n for n in named[0] if all(n in own for own in named)]}
+        first = next(iter(named), ())
+        header |= {"files": {}, "weights": [n for n in first if all(n in own for own in named)]}
 
         def found() -> Iterator[tuple[str, Awkward]]:
+            for shard in self.unstored:
+                for number, piece in enumerate(self.pipeline.read(shard, self.role)):
+                    yield f"{shard.name}:{number}", piece
             for events in map(read_events, shards):
                 shard = events.attrs["shard"]
                 if facts := self.pipeline.source.facts({**events.attrs, "shard": dict(shard)}):

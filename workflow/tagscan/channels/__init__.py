@@ -15,6 +15,7 @@ CHANNELS = Registry(
         "hemispheres": "tagscan.channels.hemispheres.Hemispheres",
         "muons": "tagscan.channels.muons.Muons",
         "b_mesons": "tagscan.channels.b_mesons.BMesons",
+        "table": "tagscan.channels.table.Table",
     },
 )
 AnyChannel = Annotated[SerializeAsAny[Channel], BeforeValidator(CHANNELS.validate)]

@@ -1,7 +1,7 @@
 """What every channel has: traits, classes, and a function from events to candidates."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from tagscan.arrays import Array, Awkward
 from tagscan.cost import Cost
+from tagscan.data.samples import Role, ShardId
 from tagscan.data.traits import Classes, Traits
 from tagscan.detector.settings import Detector
 from tagscan.fields import KeyFault, Number, Settings, keys_under, require_known
@@ -61,6 +62,32 @@ class Channel(Settings):
         Beside features and lists: the row of its `event`, a `label`, `pt` and `eta`; and
         optionally a `cause` of mistags, and whether it is `selected` once a sample is counted.
         """
+
+    def read(
+        self, source: Source, shard: ShardId, role: Role | None, seed: int
+    ) -> Iterator[Awkward]:
+        """A sample's candidates in a shard, in pieces, from a source that has no events."""
+        raise NotImplementedError
+
+    @classmethod
+    def prepared(cls, given: dict[str, Any]) -> tuple[dict[str, Any], Traits]:
+        """A study as it is given, with whatever its source implies; and the traits that follow."""
+        return given, cls.traits
+
+    def offered(self, source: Source) -> Collection[str]:
+        """The fields that a user's own feature may read."""
+        return {*self.traits.features, *self.traits.tokens, "tracks", "pt", "eta"}
+
+    def check_inputs(
+        self, source: Source, features: Collection[str], lists: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Raise a KeyFault, at a key of a tagger, if the source cannot give it these."""
+
+    def taking(
+        self, source: Source, features: Collection[str], lists: Mapping[str, Sequence[str]]
+    ) -> tuple[Self, Source]:
+        """Itself and a source that has no events, as they are when they give only these inputs."""
+        return self, source
 
     @property
     def labelling(self) -> str:

@@ -5,7 +5,7 @@ of its production event, a `weight`, and any named `weights`. `traits.TRUTH` mar
 """
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from tagscan.arrays import Array, Awkward
 from tagscan.data.lists import flat, lengths, list_names, lists, plain_columns, records
 from tagscan.data.productions import FileFacts, Share, shares_of
-from tagscan.data.samples import Sample
+from tagscan.data.samples import MIN_JETS, Sample
 from tagscan.data.storage import Format, Header, TreeReader, read_trees, write_trees
 from tagscan.errors import UserError
 
@@ -73,6 +73,12 @@ def read_header(path: Path) -> Header:
         return file.header
 
 
+def stored_fields(path: Path) -> list[str]:
+    """The names of the plain fields in a file of candidates."""
+    with read_trees(path, CANDIDATES) as file:
+        return file.columns(_ROWS) if file.header["shards"] else []
+
+
 def short_names(paths: Sequence[Path]) -> list[str]:
     """POINT/candidates/FILE, which still leads to the file after the study's folder has moved."""
     return ["/".join(path.parts[-3:]) for path in paths]
@@ -88,13 +94,17 @@ def read_sample(
         # An event file's shard has one name in all samples, so the name alone does not find it.
         files = [file for file in files if file.header.get("role") in (None, sample.role)]
         holder = {shard: file for file in files for shard in file.header["shards"]}
-        extents = [holder[shard].header["shards"][shard] for shard in sample.shards]
+        pieces = defaultdict(list)  # A large shard is stored as SHARD:0, SHARD:1 and so on.
+        for name in holder:
+            pieces[name.partition(":")[0]].append(name)
+        shards = [name for shard in sample.shards for name in pieces[shard]]
+        extents = [holder[shard].header["shards"][shard] for shard in shards]
         named = [
             file.header.get("weights", ()) for file in files if not fields or "weights" in fields
         ]
         weights = [name for name in next(iter(named), ()) if all(name in own for own in named)]
         shares, selected = file_shares([file.header for file in files]), set[int]()
-        for shard, wanted in zip(sample.shards, _allotment(sample, extents), strict=True):
+        for shard, wanted in zip(shards, _allotment(sample, extents), strict=True):
             if not any(wanted):
                 continue
             factor = shares[shard][1].factor if shard in shares else 1.0
@@ -163,8 +173,10 @@ def _allotment(sample: Sample, extents: Sequence[Header]) -> Array:
     Generated shards are all alike, and are taken in turn. Files may be slices of a spectrum or
     different processes, so each gives the same share of its candidates.
     """
-    held = np.array([[e["labels"].get(str(label), 0) for label in sample.jets] for e in extents])
-    wanted, running = np.array(list(sample.jets.values())), np.cumsum(held, axis=0)
+    held = [[e["labels"].get(str(label), 0) for label in sample.jets] for e in extents]
+    running = np.cumsum(held or [[0] * len(sample.jets)], axis=0)
+    whole, asked = np.isin(list(sample.jets), sample.whole), list(sample.jets.values())
+    wanted = np.where(whole, np.maximum(running[-1], MIN_JETS), asked).clip(0, sample.most)
     if (running[-1] < wanted).any():
         have, want = (
             ", ".join(f"{n} {sample.name(k)}" for k, n in zip(sample.jets, counts, strict=True))
@@ -172,7 +184,8 @@ def _allotment(sample: Sample, extents: Sequence[Header]) -> Array:
         )
         advice = "Lower source.candidates_per_event, which adds shards"
         if sample.from_files:
-            advice = "Lower the size, add files or change source.split"
+            advice = "Add files or change source.split"
+            advice += "; or lower the size, or give it as `all`" * (not whole.all())
         raise UserError(
             f"sizes.{sample.role}: the study asks for {want} {sample.noun}s, but the source's "
             f"{sample.role} share has {have}. {advice}."

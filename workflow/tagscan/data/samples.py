@@ -9,6 +9,9 @@ from tagscan.fields import Fraction, Settings
 Role = Literal["A", "C", "validation", "test"]
 ROLES: tuple[Role, ...] = get_args(Role)
 MIXED = "mixed"
+ALL: Literal["all"] = "all"
+"""As a size: all that the source has for the sample."""
+MIN_JETS = 10
 MAX_SHARDS = 100_000
 _DIGITS = {"light": 0, "B0": 1, "B0bar": 2, "c": 4, "b": 5, MIXED: 9}
 
@@ -47,6 +50,11 @@ class Split(Settings):
     C: Fraction = 0.35
     validation: Fraction = 0.1
 
+    def share(self, role: Role) -> float:
+        """The share of one sample."""
+        shares: dict[str, float] = dict(self)
+        return shares.get(role, 1 - sum(shares.values()))
+
     @model_validator(mode="after")
     def _leaves_a_test_sample(self) -> Self:
         if self.A + self.C + self.validation >= 1:
@@ -62,6 +70,8 @@ class Sample(Settings):
     jets: dict[int, int]  # by label
     names: dict[int, str] = {}  # of the labels
     noun: str = "candidate"
+    whole: tuple[int, ...] = ()  # the labels of which it takes all; their `jets` are estimates
+    most: int | None = None  # of each label
 
     @property
     def from_files(self) -> bool:

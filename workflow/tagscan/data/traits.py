@@ -35,6 +35,7 @@ class Traits:
     causes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of mistags, by `cause`
     plots: dict[str, Plot] = field(default_factory=dict)  # by the name of the figure
     figure_names: dict[str, str] = field(default_factory=dict)  # in place of the usual ones
+    has_kinematics: bool = True  # Without, the candidates' `pt` is zero.
 
     def __post_init__(self) -> None:
         if leaked := TRUTH & {*self.features, *self.own_token}.union(*self.tokens.values()):

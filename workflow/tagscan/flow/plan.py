@@ -21,6 +21,7 @@ from tagscan.flow import resources
 from tagscan.flow.samples import Stock
 from tagscan.pipeline import ReconstructParams
 from tagscan.report.settings import ReportParams
+from tagscan.study.inputs import Inputs
 from tagscan.study.library import checked_point
 from tagscan.study.points import Point, listed_points, modes, settings_at, table_points
 from tagscan.study.schema import Study
@@ -50,12 +51,14 @@ class Plan:
         self._pipeline = cache(lambda point: self._at(point).pipeline)
         self._blocks, self._stock = cache(self._own_blocks), cache(self._own_stock)
         self._training, self._parts = cache(self._own_training), cache(self._own_parts)
+        self._inputs = cache(self._own_inputs)
 
     def reconstruct_jets(self, point: str, part: str) -> Task:
         """The candidates of a block of shards, with any extras that the part's name ends in."""
-        extras = tuple(part.split(".")[1:])
-        params = ReconstructParams(pipeline=self._pipeline(point), role=_role(part), extras=extras)
-        return Task(params, self._cost(point, self._shards(point, part)))
+        extras, shards = tuple(part.split(".")[1:]), self._shards(point, part)
+        inputs = self._inputs().get(extras, Inputs((), {}))
+        params = self._reconstruction(point, _role(part), shards, inputs, extras)
+        return Task(params, self._cost(point, shards))
 
     def train_tagger(self, point: str, model: str) -> Task:
         """One training, or one replica of it."""
@@ -126,8 +129,9 @@ class Plan:
         study = self._at(point)
         if suffix == "h5" and (study.traits.labels, study.traits.metric) != (FLAVOURS, "rejection"):
             raise UserError(f"exports/{point}/{role}.h5: that layout is for jets. Ask for .root")
-        extras = (EXPORT, *sorted(study.channel.extras(study.inputs)))
-        work = ReconstructParams(pipeline=self._pipeline(point), role=role, extras=extras)
+        inputs = Inputs.of(self.study.taggers.values())
+        extras = (EXPORT, *inputs.extras(study))
+        work = self._reconstruction(point, role, study.shards(role), inputs, extras)
         once = self._cost(point, study.shards(role))
         cost = Cost(once.seconds * (3 + len(study.taggers)), once.megabytes * 2)
         return Task(JetsParams(reconstruction=work, sample=study.sample(role)), cost)
@@ -145,6 +149,8 @@ class Plan:
 
     def shards(self, point: str, part: str = "", role: Role = "test") -> Names:
         """`sample` and `shard`: those of a block, or else of a whole sample."""
+        if not self._at(point).source.has_events:
+            return []
         shards = self._shards(point, part) if part else self._at(point).shards(role)
         return [{"sample": self._stock(point, "source"), "shard": shard.name} for shard in shards]
 
@@ -158,13 +164,12 @@ class Plan:
         """`reconstructed_at` and `part`: a point's test sample, as a tagger needs it; or else as
         the least demanding one does."""
         taggers = [tagger] if tagger else [names["tagger"] for names in self.evaluated(point)]
-        return self._parts(point, "test", min(map(self._extras, taggers), key=len))
+        return self._parts(point, "test", min((self._extras(point, t) for t in taggers), key=len))
 
     def drawn_parts(self) -> Names:
         """Likewise nominal's, with all features that any tagger takes."""
-        taggers = self.study.taggers.values()
-        needed = self.study.channel.extras({name for own in taggers for name in own.features})
-        return self._parts(NOMINAL, "test", tuple(sorted(needed))) if needed else self.test_parts()
+        needed = Inputs.of(self.study.taggers.values(), with_lists=False).extras(self.study)
+        return self._parts(NOMINAL, "test", needed) if needed else self.test_parts()
 
     def yield_parts(self, point: str) -> Names:
         """Likewise, where purity needs to know how a point changes the yields."""
@@ -174,7 +179,8 @@ class Plan:
     def training_parts(self, point: str, model: str) -> Names:
         """`reconstructed_at` and `part`: the samples that a model learns from and is chosen on."""
         roles = self._training(point, tagger := model.partition(".")[0]).samples
-        return [names for role in roles for names in self._parts(point, role, self._extras(tagger))]
+        extras = self._extras(point, tagger)
+        return [names for role in roles for names in self._parts(point, role, extras)]
 
     def retrained(self, point: str, tagger: str) -> Names:
         """`trained_at` and `model`: the training for a point, if it has one, and its replicas."""
@@ -220,10 +226,27 @@ class Plan:
             raise UserError(f"study '{self.name}' has no tagger '{name}'. {advice}")
         return name
 
-    def _extras(self, tagger: str) -> tuple[str, ...]:
+    def _extras(self, point: str, tagger: str) -> tuple[str, ...]:
         """Each set of extras has files of its own, so that a new tagger disturbs no other."""
-        settings = self.study.taggers[self._tagger(tagger)]
-        return tuple(sorted(self.study.channel.extras({*settings.features, *settings.lists})))
+        return self._taken(point, self._tagger(tagger)).extras(self.study)
+
+    def _taken(self, point: str, tagger: str) -> Inputs:
+        """A point may change a tagger's inputs, and still evaluate nominal's model."""
+        return Inputs.of(self._at(at).taggers[tagger] for at in (NOMINAL, point))
+
+    def _own_inputs(self) -> dict[tuple[str, ...], Inputs]:
+        """What each set of extras stands for."""
+        study = self.study
+        known = [self._taken(p.name, name) for p in listed_points(study) for name in study.taggers]
+        known.append(Inputs.of(study.taggers.values(), with_lists=False))
+        return {inputs.extras(study): inputs for inputs in known}
+
+    def _reconstruction(
+        self, point: str, role: Role, shards: list[ShardId], inputs: Inputs, extras: tuple[str, ...]
+    ) -> ReconstructParams:
+        pipeline, own = inputs.pipeline(study := self._at(point)), study.shards(role)
+        unstored = () if study.source.has_events else tuple(s for s in shards if s in own)
+        return ReconstructParams(pipeline=pipeline, role=role, extras=extras, unstored=unstored)
 
     def _models(self, point: str, tagger: str) -> Iterator[str]:
         yield tagger
@@ -261,6 +284,7 @@ class Plan:
 
     def _shards(self, point: str, part: str) -> list[ShardId]:
         if (part := part.partition(".")[0]).count("_") > 1:  # It names a shard.
+            part = part.partition("_")[2] if "_file_" in part else part  # All samples share a file.
             return [Stock(self.study.seed, self._pipeline(point).source).params(part).shard]
         if part not in (blocks := self._blocks(_role(part))):
             raise UserError(f"candidates/{part}.root: no such block. {suggest(part, blocks)}")
@@ -272,7 +296,8 @@ class Plan:
         blocks = {name: set(block) for name, block in self._blocks(role).items()}
         held = set[ShardId]().union(*blocks.values())
         parts = [name for name, block in blocks.items() if block & set(wanted)]
-        parts += [shard.name for shard in wanted if shard not in held]
+        beyond = [shard for shard in wanted if shard not in held]
+        parts += [f"{role}_" * (shard.role == "file") + shard.name for shard in beyond]
         return [{"reconstructed_at": at, "part": ".".join([part, *extras])} for part in parts]
 
     def _own_training(self, point: str, name: str) -> TrainParams:

@@ -8,8 +8,7 @@ from uuid import uuid4
 
 from tagscan.data.samples import MIXED, ShardId
 from tagscan.fields import Settings
-from tagscan.fingerprints import digest, versions
-from tagscan.flow.checksums import checksums
+from tagscan.fingerprints import checksums, digest, versions
 from tagscan.sources import SOURCES, AnySource
 from tagscan.sources.base import Source
 

@@ -14,6 +14,7 @@ SOURCES = Registry(
         "higgs": "tagscan.sources.higgs.Higgs",
         "card": "tagscan.sources.card.Card",
         "files": "tagscan.sources.files.Files",
+        "table": "tagscan.sources.table.Table",
         "annihilation": "tagscan.sources.annihilation.Annihilation",
         "upsilon": "tagscan.sources.upsilon.Upsilon",
         "pileup": "tagscan.sources.pileup.MinimumBias",

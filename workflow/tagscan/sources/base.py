@@ -87,6 +87,8 @@ class Source(Settings):
     """The classes that it can make apart, each in shards of its own."""
     reserved: ClassVar[tuple[str, ...]] = ()
     """The starts of the Pythia settings that it makes itself, in lower case."""
+    has_events: ClassVar[bool] = True
+    """Without, nothing of it is stored, and the channel reads its candidates from it."""
 
     kind: str
     pythia: Several[str] = ()
@@ -109,6 +111,22 @@ class Source(Settings):
     def process_label(self) -> str:
         """Its process in a few words, for figures."""
         return ""
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What a reader of the report must know of how it was read, in sentences."""
+        return ()
+
+    def available(self, role: Role, name: str) -> int | None:
+        """About how many candidates of a class it has for a sample; None if there is no end."""
+        return None
+
+    def require_enough(self, counts: Mapping[Role, Mapping[str, int]]) -> None:
+        """Raise a KeyFault at `sizes` if it knows already that it cannot fill these samples."""
+
+    def counted(self, seed: int) -> Self:
+        """Itself once it knows what is `available`. Raises a KeyFault if that cannot be read."""
+        return self
 
     @property
     def stored(self) -> Stored:

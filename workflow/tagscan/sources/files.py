@@ -21,6 +21,7 @@ from tagscan.sources.base import PROTONS, Batches, Beams, Checksums, Jets, Keep,
 # These only size jobs, and err towards more jets.
 _BYTES_PER_EVENT = {"lhe": (1000, 120), "hepmc": (20_000, 5500)}  # plain, and compressed
 _JETS_PER_EVENT = 4
+_FEWEST_EXPECTED = 1000
 
 
 class Files(Source):
@@ -63,6 +64,11 @@ class Files(Source):
         kind = "lhe" if ".lhe" in path.name.lower() else "hepmc"
         per_event = _BYTES_PER_EVENT[kind][path.suffix in (".gz", ".zst", ".xz", ".bz2")]
         return min(path.stat().st_size // per_event + 1, MAX_EVENTS) * _JETS_PER_EVENT
+
+    def available(self, role: Role, name: str) -> int:
+        """Only the reading tells, so this merely sizes jobs."""
+        jets = sum(map(self.size, self.shards(role, {}))) / 2  # A class has a part of them.
+        return max(int(jets * self.split.share(role)), _FEWEST_EXPECTED)
 
     def cost(self, shard: ShardId) -> Cost:
         return Cost(10 + 0.01 * self.size(shard) / _JETS_PER_EVENT, 500)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tagscan.data.samples import ALL
 from tagscan.detector.settings import Dependence, Detector
 from tagscan.errors import suggest
 from tagscan.fields import KeyFault, Settings, format_number, listed, parse_number
@@ -15,7 +16,7 @@ _SCANNABLE = ("source", "detector", "modelling", "taggers", "cascade", "sizes.A"
 # These say how events are divided, not what they are.
 _FIXED = ("source.split", *(f"source.{key}" for key in OF_SHARDS), "mixture")
 # These say what is measured, so that no point could be set beside another.
-_OF_THE_QUESTION = ("flavours", "signal")
+_OF_THE_QUESTION = ("flavours", "signal", "contents", "source.classes", "source.found")
 _IMPLY_A_KIND = ("files", "card")
 
 
@@ -45,7 +46,7 @@ def setting_at(study: Study, path: str, adding: bool = False) -> Any:
         raise KeyFault("setting", f"'{path}' cannot be scanned; one of a tagger's keys can.")
     if path in ("sizes.A", "sizes.C"):
         found = tuple({found[name] for name in study.labels})
-        return found[0] if len(found) == 1 else None
+        return found[0] if len(found) == 1 and found != (ALL,) else None
     if isinstance(found, Dependence) and not found.values and not found.scattering:
         return found.constant
     return found[0] if isinstance(found, tuple) and len(found) == 1 else found

@@ -1,17 +1,27 @@
 """A study: its settings, and the checks that span their stages."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    SerializerFunctionWrapHandler,
+    WrapValidator,
+    model_serializer,
+    model_validator,
+)
 
 from tagscan.channels import CHANNELS, AnyChannel
 from tagscan.channels.base import Channel
-from tagscan.data.samples import MAX_SHARDS, ROLES, Role, Sample, ShardId
-from tagscan.data.traits import Classes, Traits
+from tagscan.data.samples import ALL, MAX_SHARDS, MIN_JETS, ROLES, Role, Sample, ShardId
+from tagscan.data.traits import TRUTH, Classes, Traits
 from tagscan.detector.settings import Detector
 from tagscan.errors import suggest
 from tagscan.evaluate.settings import NOMINAL, Evaluation, Verdicts
+from tagscan.features.own import Feature
 from tagscan.fields import (
     Distinct,
     Fraction,
@@ -29,6 +39,7 @@ from tagscan.sources import AnySource
 from tagscan.sources.base import PROTONS
 from tagscan.sources.pileup import Pool
 from tagscan.study.figures import Figures
+from tagscan.study.inputs import Inputs
 from tagscan.study.scans import Scan
 from tagscan.study.shorthands import sizes_in, source_in, tagger_in
 from tagscan.taggers import AnyTagger
@@ -40,7 +51,6 @@ SCAN_NAME = r"[a-z][a-z0-9]*"
 SYSTEMATICS = "systematics"
 MEAN_RATIOS = "mean_ratios"
 NOMINAL_REPLICAS = 5
-MIN_JETS = 10
 MAX_TRAINING_JETS = 10**8
 _TRAINING_CONTRASTS: tuple[tuple[Training, Training], ...] = (
     ("cascade", "single"),
@@ -49,18 +59,20 @@ _TRAINING_CONTRASTS: tuple[tuple[Training, Training], ...] = (
     ("pooled", "single"),
 )
 
-_Counts = dict[str, Annotated[Integer, Field(ge=0, le=10**9)]]
+_Count = Annotated[Integer, Field(ge=0, le=10**9)]
+_OR_ALL = WrapValidator(lambda given, number: ALL if str(given).lower() == ALL else number(given))
+_Counts = dict[str, Annotated[_Count, _OR_ALL, PlainSerializer(lambda count: count)]]
 
 
 class Sizes(Settings):
-    """The candidates of each class."""
+    """The candidates of each class, or `all`."""
 
     A: _Counts
     C: _Counts
     validation: _Counts
     test: _Counts
 
-    def __getitem__(self, role: Role) -> dict[str, int]:
+    def __getitem__(self, role: Role) -> dict[str, int | Literal["all"]]:
         return dict(getattr(self, role))
 
 
@@ -91,6 +103,7 @@ class Study(Settings):
     pileup_pool: Pool = Pool()
     detector: Detector
     sizes: Sizes
+    features: dict[str, Feature] = {}
     taggers: Annotated[dict[str, AnyTagger], Field(min_length=1)]
     trainings: Distinct[Training] = ("single", "cascade", "gated", "pooled")
     cascade: Cascade = Cascade(keep=(0.9,))
@@ -107,7 +120,7 @@ class Study(Settings):
     @property
     def traits(self) -> Traits:
         """What its channel's candidates are."""
-        return self.channel.traits
+        return _with_own(self.channel.traits, self.features)
 
     @property
     def classes(self) -> Classes:
@@ -129,16 +142,25 @@ class Study(Settings):
             channel=channel.model_copy(update=later),
         )
 
+    def counts(self, role: Role) -> dict[str, int]:
+        """A sample's candidates of each class. For `all` of some event files, it is an estimate."""
+        sizes = {name: self.sizes[role][name] for name in self.labels}
+        return {
+            name: self.source.available(role, name) or 0 if size == ALL else size
+            for name, size in sizes.items()
+        }
+
     def shards(self, role: Role) -> list[ShardId]:
         """The shards that hold a sample."""
-        return self.source.shards(role, {name: self.sizes[role][name] for name in self.labels})
+        return self.source.shards(role, self.counts(role))
 
     def sample(self, role: Role) -> Sample:
         """One of its four samples."""
         return Sample(
             role=role,
             shards=tuple(shard.name for shard in self.shards(role)),
-            jets={label: self.sizes[role][name] for name, label in self.labels.items()},
+            jets={self.labels[name]: count for name, count in self.counts(role).items()},
+            whole=tuple(k for name, k in self.labels.items() if self.sizes[role][name] == ALL),
             names={label: name for name, label in self.labels.items()},
             noun=self.traits.noun,
         )
@@ -146,12 +168,20 @@ class Study(Settings):
     def completed(self) -> Self:
         """The study with its sources checked by Pythia, and with what its event files say."""
         with keys_under("source"):
-            source = self.source.completed()
-        with keys_under("pileup_pool"):
-            lines = self.pileup_pool.source(source).completed().pythia
-        pool = self.pileup_pool.model_copy(update={"pythia": lines})
-        study = self.model_copy(update={"source": source, "pileup_pool": pool})
+            source, pool = self.source.completed().counted(self.seed), self.pileup_pool
+        if source.has_events:
+            with keys_under("pileup_pool"):
+                pool = pool.model_copy(update={"pythia": pool.source(source).completed().pythia})
+        features = {}
+        for name, feature in self.features.items():
+            offered = self.channel.offered(source)
+            with keys_under(f"features.{name}"):
+                features[name] = feature.completed(offered)
+        study = self.model_copy(
+            update={"source": source, "pileup_pool": pool, "features": features}
+        )
         study.check_steps()
+        study.check_sizes()
         return study
 
     def check_steps(self) -> None:
@@ -161,6 +191,10 @@ class Study(Settings):
                 "detector.pileup", f"is of protons, but the source has the beams {beams}"
             )
         self.channel.check(self.source, self.detector)
+        for name, tagger in self.taggers.items():
+            inputs = Inputs.of([tagger]).from_source(self)
+            with keys_under(f"taggers.{name}"):
+                self.channel.check_inputs(self.source, inputs.features, inputs.lists)
 
     @property
     def idle(self) -> dict[str, str]:
@@ -276,15 +310,19 @@ class Study(Settings):
         channel = CHANNELS[kind := str(given.get("channel") or "jets")]
         own = channel.model_fields.keys() - {"kind"}
         require_known(given, [*cls.model_fields, *sorted(own)])
+        given, traits = channel.prepared(given)
+        traits = _with_own(traits, _own_features(given.get("features"), channel, traits))
         found = {key: value for key, value in given.items() if key not in own and value is not None}
+        if isinstance(sizes := given.get("sizes"), str | int):
+            found["sizes"] = dict.fromkeys(ROLES, sizes)
         found["channel"] = {key: given[key] for key in own & given.keys()} | {"kind": kind}
         with keys_under("source"):
             found["source"] = source_in(channel.source_defaults, given.get("source"))
         defaults: dict[str, Any] = {part: {} for part in channel.parts} | channel.detector_defaults
         found["detector"] = with_defaults(given.get("detector"), defaults)
         for key, expand in (("sizes", sizes_in), ("taggers", tagger_in)):
-            if isinstance(section := given.get(key), dict):
-                found[key] = {k: expand(channel.traits, str(k), v) for k, v in section.items()}
+            if isinstance(section := found.get(key), dict):
+                found[key] = {k: expand(traits, str(k), v) for k, v in section.items()}
         return found
 
     @model_serializer(mode="wrap")
@@ -331,33 +369,42 @@ class Study(Settings):
         return self
 
     @model_validator(mode="after")
-    def _samples(self) -> Self:
-        noun = self.traits.noun
+    def _sizes_fit(self) -> Self:
+        self.check_sizes()
+        return self
+
+    def check_sizes(self) -> None:
+        """Raise a KeyFault unless the source can fill the samples, and they suit the trainings."""
+        self._check_samples()
+        self._check_cascade_cut()
+
+    def _check_samples(self) -> None:
+        noun, counts = self.traits.noun, {role: self.counts(role) for role in ROLES}
+        self.source.require_enough(counts)
         for name in self.labels:
             with keys_under("source"):
                 per_shard = self.source.per_shard(name)
             if per_shard < 1:
                 raise KeyFault("source", f"a shard would hold no {name} {noun}")
             for role in ROLES:
-                count, limit = self.sizes[role][name], MAX_SHARDS * per_shard
+                if self.sizes[role][name] == ALL and self.source.available(role, name) is None:
+                    cause = "`all` is for a table or event files; this source can generate any size"
+                    raise KeyFault(f"sizes.{role}", cause)
+                count, limit = counts[role][name], MAX_SHARDS * per_shard
                 limit = limit if role == "test" else min(limit, MAX_TRAINING_JETS)
                 if not MIN_JETS <= count <= limit:
                     cause = f"has {count} {name} {noun}s; allowed: {MIN_JETS} to {limit}"
                     raise KeyFault(f"sizes.{role}", cause)
-        a, c = (
-            sum(counts[name] for name in self.labels) for counts in (self.sizes.A, self.sizes.C)
-        )
+        a, c = (sum(counts[role].values()) for role in ROLES[:2])
         for name, tagger in self.taggers.items():
             trainings = set(self.trainings_of(name))
             largest = a + c if "pooled" in trainings else max(a, c * bool(TWO_STAGE & trainings))
             with keys_under(f"taggers.{name}"):
                 tagger.check_sizes(a + c if trainings == {"pooled"} else a, largest)
-        return self
 
-    @model_validator(mode="after")
-    def _cascade_cut(self) -> Self:
+    def _check_cascade_cut(self) -> None:
         if not any(TWO_STAGE & set(self.trainings_of(name)) for name in self.taggers):
-            return self
+            return
         loosest, keep = self.loosest_working_point, min(self.cascade.keep or [1])
         if keep <= loosest:
             raise KeyFault(
@@ -366,10 +413,27 @@ class Study(Settings):
                 "stage 2 cannot rank jets that it never saw",
             )
         for flavour in self.labels:
-            if (most := int(self.sizes.C[flavour] * keep)) < self.cascade.min_jets:
+            if (most := int(self.counts("C")[flavour] * keep)) < self.cascade.min_jets:
                 raise KeyFault(
                     "sizes.C",
                     f"the cascade cut leaves at most {most} {flavour} {self.traits.noun}s, too few "
                     f"for stage 2 (cascade.min_jets is {self.cascade.min_jets})",
                 )
-        return self
+
+
+def _own_features(given: Any, channel: type[Channel], traits: Traits) -> list[str]:
+    """The names of a user's features. A table's traits hold whatever its taggers name."""
+    names = list(map(str, given)) if isinstance(given, dict) else []
+    taken = {*TRUTH, *traits.tokens, "selected", "pt", "eta", "tracks", *traits.feature_sets}
+    taken.update(traits.features if isinstance(channel.traits, Traits) else ())
+    for name in names:
+        if not re.fullmatch(TAGGER_NAME, name):
+            raise KeyFault(f"features.{name}", f"a name must match {TAGGER_NAME}")
+        if name in taken:
+            raise KeyFault(f"features.{name}", "the candidates have a field of this name already")
+    return names
+
+
+def _with_own(traits: Traits, features: Iterable[str]) -> Traits:
+    own = tuple(features)
+    return replace(traits, feature_sets=traits.feature_sets | {"own": own}) if own else traits

@@ -34,6 +34,8 @@ def source_in(defaults: dict[str, Any], given: Any) -> Any:
     """A `card` or `files` imply their kind. What a parent said of the usual source then goes."""
     if not isinstance(given := {} if given is None else given, dict):
         return given
+    if "files" in SOURCES[defaults["kind"]].model_fields:
+        return defaults | given
     implied = [kind for kind in ("files", "card") if given.get(kind)]
     if len(implied) > 1:
         raise KeyFault("files", "a source is a card or files, not both. Set card to null.")

@@ -1,0 +1,44 @@
+"""A systematic variation of a table: other files, another tree or weight, or other columns."""
+
+import re
+from typing import Any
+
+from pydantic import model_validator
+
+from tagscan.fields import Distinct, Settings
+from tagscan.ntuples.layout import Formula
+
+SIDES = ("down", "up")
+
+
+class Variation(Settings):
+    """What it changes of the layout. Files may stand alone."""
+
+    files: Distinct[str] | None = None
+    tree: str | None = None
+    weight: Formula | None = None
+    select: Formula | None = None
+    pt: Formula | None = None
+    define: dict[str, Formula] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        return super()._known_keys({"files": given} if isinstance(given, str | list) else given)  # type: ignore[operator]
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> "Variation":
+        if not any(dict(self).values()):
+            raise ValueError(f"changes nothing. Give one of {', '.join(dict(self))}.")
+        return self
+
+
+def with_sides(given: Any) -> Any:
+    """A variation that names no side is `up`."""
+    return given if isinstance(given, dict) and given.keys() & {*SIDES} else {"up": given}
+
+
+def scan_name(source: str) -> str:
+    """The name of the scan that a source of uncertainty becomes."""
+    name = re.sub("[^a-z0-9]", "", source.lower())
+    return (name if name[:1].isalpha() else f"v{name}")[:40]
