@@ -41,6 +41,7 @@ class Block:
 
     trees: dict[str, Table]
     generated: int  # events, those that are not kept included
+    history: dict[str, Table]  # its trees of `data.history`
 
 
 def write_events(path: Path, blocks: Iterable[Block], header: Header) -> None:
@@ -99,7 +100,8 @@ def events_of(trees: dict[str, Table], header: Header) -> Awkward:
     fields["shared"] = ak.Array(ak.contents.ListArray(*bounds, shared))
     fields["weight"] = productions["weight"][production]
     if names := header.get("weights"):
-        ratios = (productions[f"ratio_{n}"][production] for n in range(len(names)))
+        keys = [f"ratio_{n}" for n in range(len(names))]
+        ratios = [fields.pop(k) if k in fields else productions[k][production] for k in keys]
         fields["weights"] = records(
             {n: fields["weight"] * r for n, r in zip(names, ratios, strict=True)}
         )

@@ -47,6 +47,6 @@ def decayed(record: Table, counts: Array, generator: Any) -> tuple[Table, Array]
     mother = np.r_[offsets(counts)[event] + record["mother1"], rows[products["mother1"]]]
     event = np.r_[event, event[parent]]
     order, counts = np.argsort(event, kind="stable"), np.bincount(event, minlength=len(counts))
-    record = concatenate([record, products])
+    record = concatenate([record, products | {"fused": np.zeros(len(parent), bool)}])
     record["mother1"] = np.argsort(order)[mother] - offsets(counts)[event]
     return take(record, order), counts

@@ -167,6 +167,7 @@ def _record(event: Any) -> Table:
         "id": np.r_[0, particles["pid"]],
         "status": np.r_[-1, np.where(particles["status"] == _FINAL, 1, -1)],
         "mother1": parent_of[born_at],
+        "fused": np.bincount(-after[enters], minlength=len(parent_of))[born_at] > 1,
     }
 
 

@@ -97,9 +97,9 @@ def merge(produced: Record, decayed: Record, settings: Jets, reach: float) -> Ba
     """Boost the decays into their production events, and find the jets."""
     production_of = np.arange(decayed.count) // (decayed.count // produced.count)
     higgs = take(produced.higgs, production_of)
-    own, heavy, quarks = (
+    own, heavy, marks, quarks = (
         with_direction(boost(table, higgs))
-        for table in (decayed.visible, decayed.heavy, decayed.quarks)
+        for table in (decayed.visible, decayed.heavy, decayed.marks, decayed.quarks)
     )
     shared = with_direction(produced.visible)
 
@@ -113,8 +113,26 @@ def merge(produced: Record, decayed: Record, settings: Jets, reach: float) -> Ba
     jets["hadron"] = np.maximum(
         hadron_label(jets, heavy), hadron_label(in_production, with_direction(produced.heavy))
     )
-    # Named weights are left out: those of the production alone would miss the decay's shower.
-    return Batch(production_of, produced.weight, shared, own, jets)
+    ratios = {name: ratio[production_of] for name, ratio in produced.ratios.items()}
+    ratios |= {name: ratios.get(name, 1) * ratio for name, ratio in decayed.ratios.items()}
+    marks["key"] = marks["key"] + produced.marks["key"].max(initial=0) + 1
+    return Batch(
+        production_of,
+        produced.weight,
+        shared,
+        own,
+        jets,
+        heavy=_with_productions(heavy, produced.heavy, production_of),
+        marks=_with_productions(marks, produced.marks, production_of),
+        own_ratios=ratios,
+    )
+
+
+def _with_productions(own: Table, shared: Table, production_of: Array) -> Table:
+    """Each event's own rows, and those of its production event, by rising event."""
+    event, row = pairs(production_of, shared["event"])
+    both = concatenate([own, take(with_direction(shared), row) | {"event": event}])
+    return take(both, np.argsort(both["event"], kind="stable"))
 
 
 def _within_reach(quarks: Table, reach: float, particles: Table, listed_under: Array) -> Table:

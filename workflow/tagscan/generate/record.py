@@ -15,10 +15,10 @@ import vector
 from tagscan.arrays import Array, Table, offsets, owners, take
 from tagscan.data.truth import Origin
 from tagscan.generate import pythia
+from tagscan.generate.history import MAX_GENERATIONS, decays_of, marks_of
 
 _HIGGS = 25
 _MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
-_MAX_GENERATIONS = 200  # Some generators write records with loops.
 MOMENTUM = ("px", "py", "pz", "e")
 _VERTEX = ("x", "y", "z", "t")
 
@@ -29,7 +29,8 @@ class Record:
 
     weight: Array
     visible: Table
-    heavy: Table  # weakly decaying b and c hadrons
+    heavy: Table  # weakly decaying b and c hadrons, with what `decays_of` finds
+    marks: Table  # what a history counts
     higgs: Table  # undecayed Higgs bosons
     quarks: Table  # the daughters of decayed ones, before their shower
     ratios: Table = field(default_factory=dict)  # of each named weight to `weight`
@@ -91,12 +92,18 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
 
     final = status > 0
     visible = np.flatnonzero(final & seen)
-    origin = _ancestry(visible, mother, kind, displaced=table["t"] > 1e-7)
+    linked = record | {"mother": mother, "kind": kind, "species": np.abs(pdg)}
+    linked["displaced"] = table["t"] > 1e-7
+    origin = _ancestry(visible, mother, kind, linked["displaced"])
     heavy = np.flatnonzero(kind >= Origin.CHARM)
+    charged = visible[(origin >= Origin.CHARM) & (charge[visible] != 0)]
+    decays = decays_of(heavy, linked, charged, lambda n: particle_data.tau0(n) / particle_data.m0(n))
+    marked, marks = marks_of(linked)
     return Record(
         weight=weight,
         visible=take(table, visible) | {"charge": charge[visible], "origin": origin},
-        heavy=take(table, heavy) | {"origin": kind[heavy]},
+        heavy=take(table, heavy) | {"origin": kind[heavy]} | decays,
+        marks=take(table, marked) | marks,
         higgs=take(table, np.flatnonzero(final & (pdg == _HIGGS))),
         quarks=take(table, np.flatnonzero((pdg[mother] == _HIGGS) & (np.abs(status) == 23))),
     )
@@ -116,7 +123,7 @@ def _ancestry(rows: Array, mother: Array, kind: Array, displaced: Array) -> Arra
     """Walk each particle's mothers back to the collision point."""
     origin = np.zeros(len(rows), np.int8)
     walking, at = np.arange(len(rows)), rows
-    for _ in range(_MAX_GENERATIONS):
+    for _ in range(MAX_GENERATIONS):
         goes_on = displaced[at]
         walking, at = walking[goes_on], mother[at[goes_on]]
         if not len(walking):

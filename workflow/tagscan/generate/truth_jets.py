@@ -18,7 +18,7 @@ def squared_distance(eta1: Array, phi1: Array, eta2: Array, phi2: Array) -> Arra
     return np.asarray((eta1 - eta2) ** 2 + (np.pi - np.abs(np.pi - np.abs(phi1 - phi2))) ** 2)
 
 
-def _nearby(axes: Table, others: Table, cone: float) -> tuple[Array, Array, Array]:
+def nearby(axes: Table, others: Table, cone: float) -> tuple[Array, Array, Array]:
     """Rows of `axes` and of `others` that lie within the cone in one event, and how far apart."""
     i, j = pairs(axes["event"], others["event"])
     distance = squared_distance(axes["eta"][i], axes["phi"][i], others["eta"][j], others["phi"][j])
@@ -41,7 +41,7 @@ def cluster(particles: Table, settings: Jets) -> Table:
 
 def match(jets: Table, quarks: Table, cone: float) -> Table:
     """Keep each quark's nearest jet, if it lies within the cone."""
-    quark, jet, distance = _nearby(quarks, jets, cone)
+    quark, jet, distance = nearby(quarks, jets, cone)
     order = np.lexsort((distance, quark))
     nearest = order[np.unique(quark[order], return_index=True)[1]]
     return take(jets, np.unique(jet[nearest]))
@@ -51,7 +51,7 @@ def without_prompt_leptons(jets: Table, visible: Table, radius: float) -> Table:
     """Drop the jets that owe over half their pT to a prompt electron, muon or tau."""
     prompt = np.isin(np.abs(visible["pdg"]), (11, 13, 15)) & (visible["origin"] == Origin.PROMPT)
     leptons = with_direction(take(visible, prompt | (visible["origin"] == Origin.TAU)))
-    jet, lepton, _ = _nearby(jets, leptons, radius)
+    jet, lepton, _ = nearby(jets, leptons, radius)
     leptonic = np.bincount(jet, leptons["pt"][lepton], minlength=len(jets["pt"]))
     return take(jets, leptonic < jets["pt"] / 2)
 
@@ -59,7 +59,7 @@ def without_prompt_leptons(jets: Table, visible: Table, radius: float) -> Table:
 def hadron_label(jets: Table, heavy: Table) -> Array:
     """5 where a b hadron lies near the axis, else 4 for a c hadron, else 0."""
     heavy = take(heavy, heavy["pt"] > HADRON_MIN_PT)
-    jet, hadron, _ = _nearby(jets, heavy, HADRON_CONE)
+    jet, hadron, _ = nearby(jets, heavy, HADRON_CONE)
     label = np.zeros(len(jets["event"]), np.int8)
     np.maximum.at(label, jet, np.where(heavy["origin"][hadron] == Origin.BOTTOM, 5, 4))
     return label

@@ -42,13 +42,16 @@ def mesons(source: Upsilon, shard: ShardId, seed: int) -> Batches:
         for momentum in momenta(source.collisions, _TOGETHER, rng).tolist():
             record.append(_PDG[shard.flavour], 1, 0, 0, *momentum, B_MASS)
         batch = pythia.next_batch(generator, 1)
-        visible = with_direction(from_pythia(batch, generator).visible)
+        found = from_pythia(batch, generator)
+        visible, heavy = with_direction(found.visible), with_direction(found.heavy)
         mother, pdg = (ak.to_numpy(batch["prt", name][0]) for name in ("mother1", "id"))
-        visible["event"] = first_ancestors(mother)[visible["index"]] - 1
+        for table in (visible, heavy):
+            table["event"] = first_ancestors(mother)[table["index"]] - 1
         visible["signature"] = _signatures(visible, mother, np.abs(pdg), generator.particleData)
         visible = take(visible, np.argsort(visible["event"], kind="stable"))
         count = min(_TOGETHER, source.events_per_shard - done)
-        yield Batch(np.arange(count), np.ones(count), take(visible, slice(0)), visible)
+        heavy = take(heavy, heavy["event"] < count)
+        yield Batch(np.arange(count), np.ones(count), take(visible, slice(0)), visible, heavy=heavy)
     return None
 
 

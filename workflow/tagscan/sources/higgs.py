@@ -1,6 +1,6 @@
 """WH production, with W -> l nu and H -> bb, cc or uu."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from tagscan.cost import Cost
 from tagscan.data.samples import ShardId
 from tagscan.data.truth import FLAVOURS
 from tagscan.fields import Integer, Number
-from tagscan.sources.base import Batches
+from tagscan.sources.base import Batches, Checksums, weighted
 from tagscan.sources.protons import ProtonSource
 
 
@@ -32,6 +32,10 @@ class Higgs(ProtonSource):
 
     def completed(self) -> Self:
         return self._checked(self.method, self.energy)
+
+    def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
+        by_decay = self.method == "factorised" and weighted(self.pythia)
+        return *super().identity(seed, checksums), *["of each decay"] * by_decay
 
     def cost(self, shard: ShardId) -> Cost:
         if self.method == "plain":
