@@ -6,13 +6,20 @@ rule evaluate_point:
     input:
         candidates=evaluate.reads(
             "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
-            Plan.test_parts,
+            Plan.unweighted_parts,
+        ),
+        history=evaluate.reads(
+            "results/_samples/{sample}/{shard}.history.root", Plan.histories
         ),
         nominal=evaluate.reads(
-            "results/{study}/points/nominal/candidates/{part}.root", Plan.yield_parts
+            "results/{study}/points/nominal/candidates/{part}.root",
+            Plan.reference_parts,
+        ),
+        nominal_history=evaluate.reads(
+            "results/_samples/{sample}/{shard}.history.root", Plan.reference_histories
         ),
         scores=evaluate.reads(
-            "results/{study}/points/{point}/scores/{tagger}.root", Plan.evaluated
+            "results/{study}/points/{scored_at}/scores/{tagger}.root", Plan.scores
         ),
         out_of_date=evaluate.trigger,
     output:

@@ -6,6 +6,9 @@ rule export_jets:
     """Write one sample's jets, tracks and scores as ROOT or HDF5."""
     input:
         shards=jets.reads("results/_samples/{sample}/{shard}.root", Plan.shards),
+        history=jets.reads(
+            "results/_samples/{sample}/{shard}.history.root", Plan.histories
+        ),
         pool=jets.reads("results/_samples/{sample}/pileup_{pool}.root", Plan.pool),
         models=jets.reads(
             "results/{study}/points/nominal/models/{tagger}.npz", Plan.taggers

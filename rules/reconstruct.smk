@@ -1,4 +1,5 @@
 reconstruct = flow.step("reconstruct_jets")
+reweight = flow.step("reweight_jets")
 
 
 rule reconstruct_jets:
@@ -26,3 +27,32 @@ rule reconstruct_jets:
         task=reconstruct.task,
     script:
         "../scripts/reconstruct_jets.py"
+
+
+rule reweight_jets:
+    """Give a block of candidates the weights of one point's modelling, to train on."""
+    input:
+        candidates=reweight.reads(
+            "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
+            Plan.unweighted_parts,
+        ),
+        history=reweight.reads(
+            "results/_samples/{sample}/{shard}.history.root", Plan.histories
+        ),
+        out_of_date=reweight.trigger,
+    output:
+        candidates="results/{study}/points/{point}/candidates/{part}-weighted.root",
+    log:
+        "results/{study}/logs/{point}/reweight_{part}.log",
+    wildcard_constraints:
+        part=r"[\w.]+",
+    conda:
+        flow.environment
+    threads: 1
+    resources:
+        mem_mb=reweight.mem_mb,
+        runtime=reweight.runtime,
+    params:
+        task=reweight.task,
+    script:
+        "../scripts/reweight_jets.py"

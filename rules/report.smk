@@ -131,7 +131,9 @@ rule export_hepdata:
 rule export_corrections:
     """Write thresholds and efficiency maps for correctionlib."""
     input:
-        evaluations=corrections.reads("results/{study}/points/nominal/evaluation.npz"),
+        evaluations=corrections.reads(
+            "results/{study}/points/{point}/evaluation.npz", Plan.varied_points
+        ),
         out_of_date=corrections.trigger,
     output:
         corrections="results/{study}/corrections.json",

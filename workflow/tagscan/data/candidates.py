@@ -6,7 +6,7 @@ of its production event, a `weight`, and any named `weights`. `traits.TRUTH` mar
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 
 CANDIDATES = Format("candidates", 2)
 _ROWS = "jets"  # the tree with a row for each candidate, in every channel
+Reweighting = Callable[[str, Sequence[str], Callable[[str], Array]], Array]
+"""Gives a shard's candidates new weights, from its name, the names of its further weights (the
+n-th is stored as weight_n), and a reader of its stored columns."""
 
 
 def join(parts: Iterable[Awkward]) -> Awkward:
@@ -67,6 +70,21 @@ def write_candidates(path: Path, header: Header, shards: Iterable[tuple[str, Awk
         file.header = header | {"shards": extents}
 
 
+def copy_reweighted(path: Path, copy: Path, weigh: Reweighting) -> None:
+    """Write the candidates again with new weights. Their named weights change in proportion."""
+    with read_trees(path, CANDIDATES) as file, write_trees(copy, CANDIDATES) as written:
+        names = file.header.get("weights", ())
+        for shard, extent in file.header["shards"].items():
+            trees = {tree: file.read(tree, *extent[tree]) for tree in extent if tree != "labels"}
+            rows = trees[_ROWS]
+            old, rows["weight"] = rows["weight"], weigh(shard, names, rows.__getitem__)
+            for key in (f"weight_{n}" for n in range(len(names))):
+                rows[key] = rows[key] * rows["weight"] / np.where(old, old, np.inf)
+            for tree, table in trees.items():
+                written.extend(tree, table)
+        written.header = file.header
+
+
 def read_header(path: Path) -> Header:
     """The header of a file of candidates."""
     with read_trees(path, CANDIDATES) as file:
@@ -85,7 +103,10 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 
 def read_sample(
-    paths: Sequence[Path], sample: Sample, fields: Collection[str] | None = None
+    paths: Sequence[Path],
+    sample: Sample,
+    fields: Collection[str] | None = None,
+    weigh: Reweighting | None = None,
 ) -> Iterator[Awkward]:
     """A sample's selected candidates, shard by shard: with those of these fields that are stored,
     or with all."""
@@ -108,7 +129,7 @@ def read_sample(
             if not any(wanted):
                 continue
             factor = shares[shard][1].factor if shard in shares else 1.0
-            part = _read_part(holder[shard], shard, fields, factor, weights)
+            part = _read_part(holder[shard], shard, fields, factor, weights, weigh)
             labels, chosen = np.asarray(part.label), np.zeros(len(part), bool)
             for label, count in zip(sample.jets, wanted, strict=True):
                 chosen[np.flatnonzero(labels == label)[:count]] = True
@@ -124,13 +145,14 @@ def read_sample(
         )
 
 
-def read_shards(paths: Sequence[Path], fields: Collection[str]) -> Iterator[Awkward]:
+def read_shards(paths: Sequence[Path], fields: Collection[str], weigh: Reweighting | None = None) -> Iterator[Awkward]:
     """These fields of every shard's candidates, whether a sample takes them or not."""
     shares = file_shares(map(read_header, paths))
     for path in paths:
         with read_trees(path, CANDIDATES) as file:
             for shard in file.header["shards"]:
-                yield _read_part(file, shard, fields, shares[shard][1].factor if shares else 1.0)
+                factor = shares[shard][1].factor if shares else 1.0
+                yield _read_part(file, shard, fields, factor, weigh=weigh)
 
 
 def file_shares(headers: Iterable[Header]) -> dict[str, tuple[FileFacts, Share]]:
@@ -146,6 +168,7 @@ def _read_part(
     fields: Collection[str] | None,
     factor: float,
     weights: Sequence[str] = (),
+    weigh: Reweighting | None = None,
 ) -> Awkward:
     extent = file.header["shards"][shard]
     nested = [n for n in extent if n not in (_ROWS, "labels") and (fields is None or n in fields)]
@@ -157,7 +180,8 @@ def _read_part(
         return file.column(_ROWS, name, *extent[_ROWS])
 
     found: dict[str, Awkward] = {name: column(name) for name in plain if name in wanted}
-    found["weight"] = factor * found["weight"]
+    own = weigh(shard, list(named.values()), column) if weigh else found["weight"]
+    found["weight"] = factor * own
     if weights:
         found["weights"] = records(
             {n: factor * column(key) for key, n in named.items() if n in weights}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -42,6 +42,7 @@ class Column:
     name: str
     replica: int
     _file: TreeReader
+    borrowed: bool = False  # from nominal, by a point that changes only the weights
 
     @property
     def training(self) -> str:
@@ -51,7 +52,7 @@ class Column:
     @property
     def frozen(self) -> bool:
         """Whether the model was trained at nominal, and not at this point."""
-        return self.name.endswith(FROZEN)
+        return self.borrowed or self.name.endswith(FROZEN)
 
     def read(self, span: slice) -> Array:
         """The scores of these rows of the test sample."""
@@ -60,6 +61,12 @@ class Column:
     def profile(self) -> Array:
         """The profile of its validation signal, from which thresholds come."""
         return self._file.column(f"{tree_of(self.replica)}_profiles", self.name)
+
+
+def borrowed(columns: list[Column], replicas: int) -> list[Column]:
+    """Of another point's columns, those of the nominal models, with up to so many replicas."""
+    frozen = [column for column in columns if column.frozen] or columns
+    return [replace(column, borrowed=True) for column in frozen if column.replica <= replicas]
 
 
 def tree_of(replica: int) -> str:

@@ -50,8 +50,9 @@ class Calibration:
         return {"calibration": np.vstack([shares[:, 0], np.where(counts > 0, rows, np.nan)])}
 
 
-class Kinematics:
-    """Each class's efficiency at falling thresholds. The outer bins take what lies beyond them."""
+class FixedCuts:
+    """Each class's efficiency at falling thresholds, in bins of pT and |eta|. The outer bins take
+    what lies beyond them."""
 
     def __init__(self, cuts: list[float], settings: Evaluation, draws: Array) -> None:
         self._cuts, self._settings, self._draws = np.array(cuts, "f4"), settings, draws
@@ -75,8 +76,25 @@ class Kinematics:
             self._squares[name] = self._squares.get(name, 0) + squares
 
     def found(self) -> Table:
-        """By CLASS/pt, /eta and /map: [cut, bin ..., (value, low, high)]; NaN in an empty bin."""
+        """By CLASS/resampled: [cut, all pT and then each bin, resample]. By CLASS/cells:
+        [cut, pT bin, eta bin]. An empty bin holds NaN."""
         found = {}
+        for name, sums in self._sums.items():
+            passed = np.cumsum(sums, axis=0)
+            by_pt = passed.sum(axis=2)
+            by_pt = np.concatenate([by_pt.sum(axis=1, keepdims=True), by_pt], axis=1)
+            for key, own in (("resampled", by_pt), ("cells", passed[..., 0])):
+                rates = own[:-1] / np.where(own[-1] > 0, own[-1], np.nan)
+                found[f"{name}/{key}"] = rates.astype("f4")
+        return found
+
+
+class Kinematics(FixedCuts):
+    """The same, with an interval in every bin."""
+
+    def found(self) -> Table:
+        """Also by CLASS/pt, /eta and /map: [cut, bin ..., (value, low, high)]."""
+        found = super().found()
         for name, sums in self._sums.items():
             *passed, total = np.cumsum(sums, axis=0)
             for axis, summed in (("map", ()), ("pt", (1,)), ("eta", (0,))):

@@ -6,21 +6,29 @@ mixture it would seem to do harm.
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.data.candidates import read_shards
+from tagscan.data.candidates import Reweighting, read_shards
 from tagscan.data.lists import columns as columns_of
 from tagscan.evaluate.bootstrap import resampled_sums, units_of
 from tagscan.evaluate.performance import Mixture
 from tagscan.evaluate.settings import EvaluateParams
 
 
+class Weighted(NamedTuple):
+    """Files of candidates, and what gives them their weights if those are not the stored ones."""
+
+    paths: Sequence[Path]
+    weigh: Reweighting | None
+
+
 def mixture_at(
-    params: EvaluateParams, here: Sequence[Path], nominal: Sequence[Path], draws: Array
+    params: EvaluateParams, here: Weighted, nominal: Weighted | None, draws: Array
 ) -> Mixture:
-    """The mixture in each resample. `nominal` is empty where the candidates are nominal's."""
+    """The mixture in each resample. There is no `nominal` where the yields are nominal's."""
     labels = [params.signal, *params.backgrounds.values()]
     shares = np.outer([params.mixture[label] for label in labels], np.ones(draws.shape[1]))
     if nominal:
@@ -28,10 +36,10 @@ def mixture_at(
     return Mixture(dict(zip(params.backgrounds, shares[1:] / shares[0], strict=True)))
 
 
-def _yields(paths: Sequence[Path], labels: list[int], draws: Array) -> Array:
+def _yields(candidates: Weighted, labels: list[int], draws: Array) -> Array:
     """[class, resample], in all events of the test shards: the same events at every point."""
     total = np.zeros((len(labels), draws.shape[1]))
-    for part in read_shards(paths, ["group"]):
+    for part in read_shards(candidates.paths, ["group"], candidates.weigh):
         columns = columns_of(part)
         classes = np.argmax(columns["label"][:, None] == labels, axis=1)
         units = units_of(columns["group"])

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,17 +11,20 @@ import numpy as np
 from tagscan.arrays import Array, Table, concatenate
 from tagscan.data.candidates import file_shares, read_header, read_sample
 from tagscan.data.lists import columns as columns_of
-from tagscan.data.scores import Scores, open_columns
+from tagscan.data.samples import Sample
+from tagscan.data.scores import Scores, borrowed, open_columns
 from tagscan.data.storage import nest
 from tagscan.evaluate.bootstrap import resampling_weights
-from tagscan.evaluate.details import Calibration, Kinematics, Mistags
+from tagscan.evaluate.details import Calibration, FixedCuts, Kinematics, Mistags
 from tagscan.evaluate.estimates import Estimate
 from tagscan.evaluate.flat import FlatEfficiency
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram, roc_edges
-from tagscan.evaluate.mixture import mixture_at
+from tagscan.evaluate.mixture import Weighted, mixture_at
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CHUNK, CURVES, NOMINAL, EvaluateParams
+from tagscan.evaluate.spectrum import Parts, matched
+from tagscan.modelling.candidates import reweighting
 from tagscan.train.model import threshold_at
 
 log = logging.getLogger(__name__)
@@ -36,30 +39,44 @@ def evaluate_point(
     candidates: Sequence[Path],
     scores: Sequence[Path],
     nominal: Sequence[Path] = (),
+    history: Sequence[Path] = (),
+    nominal_history: Sequence[Path] = (),
 ) -> PointEvaluation:
-    """Measure each column of the scores. `nominal` holds the candidates that yields compare to."""
-
-    def parts() -> Iterator[Table]:
-        return (columns_of(p, COLUMNS) for p in read_sample(candidates, params.test, COLUMNS))
-
+    """Measure each column of the scores. `nominal` holds the candidates of `params.reference`."""
+    here, before = Weighted(candidates, reweighting(params.modelling, history)), None
+    parts = _parts(here, params.test)
+    if reference := params.reference:
+        before = Weighted(nominal, reweighting(reference.modelling, nominal_history))
+        if reference.match_spectrum:
+            parts = matched(parts, _parts(before, reference.test), params.test.names)
     sample, found = TestSample(params, parts), PointEvaluation()
     draws = resampling_weights(params.seed, params.evaluation.resamples)
-    mixture = mixture_at(params, candidates, nominal, draws) if params.mixture else None
+    mixture = mixture_at(params, here, before, draws) if params.mixture else None
     for tagger, path in zip(params.taggers, scores, strict=True):
         with open_columns(path) as columns:
+            if tagger in params.borrowed:
+                columns = borrowed(columns, params.borrowed[tagger])
             measure_columns(params, sample, tagger, columns, found, draws, mixture)
     files = [
         {"name": facts.name, "events": facts.events, **asdict(share)}
         for facts, share in file_shares(map(read_header, candidates)).values()
     ]
     facts = {"jets": dict(sample.counts), "production_events": sample.events, "files": files}
-    return replace(found, facts=facts)
+    return replace(found, facts=facts | {"effective": sample.effective_counts()})
+
+
+def _parts(candidates: Weighted, sample: Sample) -> Parts:
+    def read() -> Iterator[Table]:
+        for part in read_sample(candidates.paths, sample, COLUMNS, candidates.weigh):
+            yield columns_of(part, COLUMNS)
+
+    return read
 
 
 class TestSample:
     """The test sample in chunks. Each call of `parts` gives its flat COLUMNS anew, in order."""
 
-    def __init__(self, params: EvaluateParams, parts: Callable[[], Iterable[Table]]) -> None:
+    def __init__(self, params: EvaluateParams, parts: Parts) -> None:
         self._params, self._parts = params, parts
         self.fits_in_memory = sum(params.test.jets.values()) <= CHUNK
         self.signal_step = -(-params.test.jets[params.signal] // (CHUNK // 2))
@@ -69,13 +86,19 @@ class TestSample:
         """Its chunks in turn. After a whole pass, it knows its `counts` and `events`."""
         return self._held or self._read()
 
+    def effective_counts(self) -> dict[str, float]:
+        """By class, the number of unweighted candidates that would be as precise."""
+        return {name: float(sums[0] ** 2 / (sums[1] or 1)) for name, sums in self._sums.items()}
+
     def _read(self) -> Iterator[Chunk]:
         labels = {SIGNAL: self._params.signal, **self._params.backgrounds}
         self.counts: Counter[str] = Counter()
-        self.events = 0
+        self.events, self._sums = 0, {name: np.zeros(2) for name in labels}
         for columns in self._joined():
             chunk = Chunk.of(columns, labels, self.counts.total())
             self.counts.update({name: len(m["row"]) for name, m in chunk.classes.items()})
+            for name, members in chunk.classes.items():
+                self._sums[name] += [np.sum(members["weight"] ** n, dtype="f8") for n in (1, 2)]
             yield chunk
 
     def _joined(self) -> Iterator[Table]:
@@ -135,7 +158,7 @@ class _Run:
             self.efficiencies = sorted({*settings.working_points, *curve})
         self.details = [] if column.replica else self._details(first)
 
-    def _details(self, first: bool) -> list[Calibration | FlatEfficiency | Kinematics | Mistags]:
+    def _details(self, first: bool) -> list[Calibration | FixedCuts | FlatEfficiency | Kinematics | Mistags]:
         if not self.cuts:
             return [Calibration(self.histogram)]
         params, settings = self.params, self.params.evaluation
@@ -143,7 +166,8 @@ class _Run:
             next(iter(params.backgrounds)), self.cuts[settings.headline], params.causes
         )
         if params.point != NOMINAL:
-            return [mistags]
+            fixed = FixedCuts(list(self.cuts.values()), settings, self.histogram.draws)
+            return [mistags, fixed] if params.binned and self.column.frozen else [mistags]
         kinematics = Kinematics(list(self.cuts.values()), settings, self.histogram.draws)
         flat = FlatEfficiency(self.histogram, list(self.cuts), settings.pt_bins)
         return [mistags, kinematics, flat] if first else [mistags, kinematics]

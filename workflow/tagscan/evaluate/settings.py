@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from tagscan.data.samples import Sample
 from tagscan.data.traits import Metric
 from tagscan.fields import Distinct, Fraction, Integer, KeyFault, Number, Settings
+from tagscan.modelling.settings import Modelling
 
 NOMINAL = "nominal"
 CURVES = {"rejection": np.arange(30, 96) / 100, "purity": np.arange(5, 100) / 100}
@@ -40,6 +41,14 @@ class Verdicts(Settings):
     p_value: Annotated[Number, Field(gt=0, le=0.1)] = 0.01
 
 
+class Reference(Settings):
+    """Nominal's test sample, for a point that takes its yields or its spectrum from it."""
+
+    test: Sample
+    modelling: Modelling
+    match_spectrum: bool
+
+
 class EvaluateParams(Settings):
     seed: int
     point: str
@@ -51,6 +60,11 @@ class EvaluateParams(Settings):
     backgrounds: dict[str, int]  # labels by the name that metrics call them
     mixture: dict[int, float]  # by label, what purity assumes
     evaluation: Evaluation
+    modelling: Modelling = Modelling()
+    reference: Reference | None = None
+    borrowed: dict[str, int] = {}
+    """The taggers whose frozen scores are another point's, each with its replicas here."""
+    binned: bool = False  # whether frozen taggers' efficiencies are kept in bins, as nominal's are
 
 
 class ScoreParams(Settings):

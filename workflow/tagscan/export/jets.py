@@ -11,6 +11,7 @@ from tagscan.data.lists import columns, list_names, plain_columns, records
 from tagscan.data.storage import Format, write_trees
 from tagscan.export.hdf5 import write_hdf5
 from tagscan.export.settings import JetsParams
+from tagscan.modelling.candidates import reweighting
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
 
@@ -23,13 +24,15 @@ def export_jets(
     shards: Sequence[Path],
     pool: Sequence[Path],
     models: Sequence[Path],
+    history: Sequence[Path] = (),
 ) -> None:
     """Reconstruct a sample with all its columns, score it, and write it as `path`'s suffix says."""
     loaded = list(map(Model.load, models))
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         candidates = Path(folder, "candidates.root")
         params.reconstruction.run(shards, pool, candidates)
-        parts = (with_scores(part, loaded) for part in read_sample([candidates], params.sample))
+        read = read_sample([candidates], params.sample, weigh=reweighting(params.modelling, history))
+        parts = (with_scores(part, loaded) for part in read)
         if path.suffix == ".root":
             _write_root(parts, path)
         else:

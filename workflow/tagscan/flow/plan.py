@@ -13,7 +13,7 @@ from tagscan.cost import Cost
 from tagscan.data.samples import ROLES, Role, ShardId
 from tagscan.data.truth import FLAVOURS
 from tagscan.errors import UserError, suggest
-from tagscan.evaluate.settings import NOMINAL, EvaluateParams, ScoreParams
+from tagscan.evaluate.settings import NOMINAL, EvaluateParams, Reference, ScoreParams
 from tagscan.export.settings import JetsParams, OnnxParams
 from tagscan.fields import Settings
 from tagscan.fingerprints import versions
@@ -23,11 +23,13 @@ from tagscan.pipeline import ReconstructParams
 from tagscan.report.settings import ReportParams
 from tagscan.study.inputs import Inputs
 from tagscan.study.library import checked_point
-from tagscan.study.points import Point, listed_points, modes, settings_at, table_points
-from tagscan.study.schema import Study
+from tagscan.study.points import Point, listed_points, modes, pipeline_at, settings_at, table_points
+from tagscan.study.scans import Scan
+from tagscan.study.schema import SYSTEMATICS, Study
 from tagscan.train.settings import TWO_STAGE, TrainParams
 
 _JETS_PER_BLOCK = 2_000_000
+_WEIGHTED = "-weighted"  # ends the name of a part that has the weights of `modelling`
 _NOT_OF_A_FIT = {"label": "", "trainings": None, "scans": "retrain", "replicas": None}
 Names = list[dict[str, str]]
 """For each input file, the values of the fields in its path."""
@@ -48,7 +50,7 @@ class Plan:
         self.stocks: dict[str, Stock] = {}  # those that it has named
         self._point = cache(partial(checked_point, study))
         self._at = cache(lambda point: settings_at(study, self._point(point)))
-        self._pipeline = cache(lambda point: self._at(point).pipeline)
+        self._pipeline = cache(lambda point, role: pipeline_at(study, self._at(point), role))
         self._blocks, self._stock = cache(self._own_blocks), cache(self._own_stock)
         self._training, self._parts = cache(self._own_training), cache(self._own_parts)
         self._inputs = cache(self._own_inputs)
@@ -59,6 +61,11 @@ class Plan:
         inputs = self._inputs().get(extras, Inputs((), {}))
         params = self._reconstruction(point, _role(part), shards, inputs, extras)
         return Task(params, self._cost(point, shards))
+
+    def reweight_jets(self, point: str, part: str) -> Task:
+        """Those candidates again, with the weights of the point's `modelling`."""
+        jets = sum(map(self._at(point).source.size, self._shards(point, part)))
+        return Task(self._at(point).modelling, resources.reweighting(jets))
 
     def train_tagger(self, point: str, model: str) -> Task:
         """One training, or one replica of it."""
@@ -89,6 +96,14 @@ class Plan:
             backgrounds={name: labels[own] for name, own in classes.backgrounds.items()},
             mixture={labels[name]: share for name, share in classes.mixture.items()},
             evaluation=study.evaluation,
+            modelling=self._at(point).modelling,
+            reference=self._reference(point),
+            borrowed={
+                names["tagger"]: study.replicas_of(names["tagger"], at_nominal=False)
+                for names in self.scores(point)
+                if names["scored_at"] != point
+            },
+            binned=len(scans := self._scans(point)) == 1 and scans[0].systematic,
         )
         columns = 2 * sum(
             len(study.trainings_of(name)) * (1 + study.replicas_of(name, point == NOMINAL))
@@ -110,8 +125,8 @@ class Plan:
         return Task(params, resources.SUMMARY)
 
     def export_corrections(self) -> Task:
-        """The thresholds and maps, which are nominal's."""
-        return self.write_table(NOMINAL)
+        """The thresholds and maps, with their shifts in the table of systematics."""
+        return self.write_table(SYSTEMATICS if SYSTEMATICS in table_points(self.study) else NOMINAL)
 
     def summarise_study(self) -> Task:
         """A summary of the whole study."""
@@ -134,7 +149,7 @@ class Plan:
         work = self._reconstruction(point, role, study.shards(role), inputs, extras)
         once = self._cost(point, study.shards(role))
         cost = Cost(once.seconds * (3 + len(study.taggers)), once.megabytes * 2)
-        return Task(JetsParams(reconstruction=work, sample=study.sample(role)), cost)
+        return Task(JetsParams(reconstruction=work, sample=study.sample(role), modelling=study.modelling), cost)
 
     def export_onnx(self, tagger: str, training: str) -> Task:
         """One nominal model."""
@@ -152,13 +167,18 @@ class Plan:
         if not self._at(point).source.has_events:
             return []
         shards = self._shards(point, part) if part else self._at(point).shards(role)
-        return [{"sample": self._stock(point, "source"), "shard": shard.name} for shard in shards]
+        sample = self._stock(point, _role(part or role), "source")
+        return [{"sample": sample, "shard": shard.name} for shard in shards]
+
+    def histories(self, point: str, part: str = "", role: Role = "test") -> Names:
+        """Likewise, where the point's `modelling` needs their histories."""
+        return self.shards(point, part, role) if self._at(point).modelling.needs_history else []
 
     def pool(self, point: str, part: str = "", role: Role = "test") -> Names:
         """`sample` and `pool`, where there is pile-up. The test sample has a pool of its own."""
         pool = "test" if _role(part or role) == "test" else "training"
-        present = self._pipeline(point).pileup
-        return [{"sample": self._stock(point, "pileup"), "pool": pool}] if present else []
+        present = self._pipeline(point, "test").pileup
+        return [{"sample": self._stock(point, "test", "pileup"), "pool": pool}] if present else []
 
     def test_parts(self, point: str = NOMINAL, tagger: str = "") -> Names:
         """`reconstructed_at` and `part`: a point's test sample, as a tagger needs it; or else as
@@ -166,15 +186,24 @@ class Plan:
         taggers = [tagger] if tagger else [names["tagger"] for names in self.evaluated(point)]
         return self._parts(point, "test", min((self._extras(point, t) for t in taggers), key=len))
 
+    def unweighted_parts(self, point: str = NOMINAL, part: str = "") -> Names:
+        """Likewise without the weights of `modelling`: one part, or else the test sample."""
+        parts = [part] if part else [names["part"] for names in self.test_parts(point)]
+        at = self._simplest(point, lambda p: self._pipeline(p, _role(part or "test")))
+        return [{"reconstructed_at": at, "part": own.removesuffix(_WEIGHTED)} for own in parts]
+
     def drawn_parts(self) -> Names:
         """Likewise nominal's, with all features that any tagger takes."""
         needed = Inputs.of(self.study.taggers.values(), with_lists=False).extras(self.study)
         return self._parts(NOMINAL, "test", needed) if needed else self.test_parts()
 
-    def yield_parts(self, point: str) -> Names:
-        """Likewise, where purity needs to know how a point changes the yields."""
-        changed = self._pipeline(point) != self._pipeline(NOMINAL)
-        return self.test_parts() if changed and self.study.classes.mixture else []
+    def reference_parts(self, point: str) -> Names:
+        """Likewise nominal's, where a point takes its yields or its spectrum from them."""
+        return self.unweighted_parts() if self._reference(point) else []
+
+    def reference_histories(self, point: str) -> Names:
+        """`sample` and `shard`: the histories that those need."""
+        return self.histories(NOMINAL) if self._reference(point) else []
 
     def training_parts(self, point: str, model: str) -> Names:
         """`reconstructed_at` and `part`: the samples that a model learns from and is chosen on."""
@@ -205,6 +234,16 @@ class Plan:
         study, where = self.study, self._point(point)
         return [{"tagger": name} for name in study.taggers if any(modes(study, where, name))]
 
+    def scores(self, point: str) -> Names:
+        """`tagger` and `scored_at`: a frozen tagger's scores do not depend on any weight."""
+        found = []
+        for names in self.evaluated(point):
+            shared = self._at(point).modelling != self.study.modelling
+            shared &= not modes(self.study, self._point(point), names["tagger"])[0]
+            at = self._simplest(point, lambda p: self._pipeline(p, "test")) if shared else point
+            found.append(names | {"scored_at": at})
+        return found
+
     def taggers(self) -> Names:
         """`tagger`: all of them."""
         return self.evaluated()
@@ -215,6 +254,10 @@ class Plan:
         if table and table not in tables:
             raise UserError(f"study '{self.name}' has no table '{table}'. {suggest(table, tables)}")
         return [{"point": point.name} for point in tables.get(table) or listed_points(self.study)]
+
+    def varied_points(self) -> Names:
+        """`point`: nominal, and those of the table of systematics."""
+        return self.points(SYSTEMATICS if SYSTEMATICS in table_points(self.study) else NOMINAL)
 
     def tables(self) -> Names:
         """`table`: all of them."""
@@ -245,6 +288,7 @@ class Plan:
         self, point: str, role: Role, shards: list[ShardId], inputs: Inputs, extras: tuple[str, ...]
     ) -> ReconstructParams:
         pipeline, own = inputs.pipeline(study := self._at(point)), study.shards(role)
+        pipeline = pipeline.model_copy(update={"source": self._pipeline(point, role).source})
         unstored = () if study.source.has_events else tuple(s for s in shards if s in own)
         return ReconstructParams(pipeline=pipeline, role=role, extras=extras, unstored=unstored)
 
@@ -258,8 +302,21 @@ class Plan:
         simpler = [NOMINAL, *(Point((value,)).name for value in self._point(point).values), point]
         return next(other for other in simpler if work_at(other) == work_at(point))
 
-    def _own_stock(self, point: str, source: str) -> str:
-        stock = Stock(self.study.seed, getattr(self._pipeline(point), source))
+    def _scans(self, point: str) -> list[Scan]:
+        return [self.study.scans[scan] for scan, _ in self._point(point).values]
+
+    def _reference(self, point: str) -> Reference | None:
+        """Purity needs to know how a point changes the yields."""
+        study, matching = self.study, any(scan.match_spectrum for scan in self._scans(point))
+        changed = self._pipeline(point, "test") != self._pipeline(NOMINAL, "test")
+        changed |= self._at(point).modelling != study.modelling
+        if not (changed and (matching or study.classes.mixture)):
+            return None
+        test = study.sample("test")
+        return Reference(test=test, modelling=study.modelling, match_spectrum=matching)
+
+    def _own_stock(self, point: str, role: Role, source: str) -> str:
+        stock = Stock(self.study.seed, getattr(self._pipeline(point, role), source))
         self.stocks[stock.key] = stock
         stock.note()
         return stock.key
@@ -285,20 +342,24 @@ class Plan:
     def _shards(self, point: str, part: str) -> list[ShardId]:
         if (part := part.partition(".")[0]).count("_") > 1:  # It names a shard.
             part = part.partition("_")[2] if "_file_" in part else part  # All samples share a file.
-            return [Stock(self.study.seed, self._pipeline(point).source).params(part).shard]
+            return [Stock(self.study.seed, self._at(point).source).params(part).shard]
         if part not in (blocks := self._blocks(_role(part))):
             raise UserError(f"candidates/{part}.root: no such block. {suggest(part, blocks)}")
-        return blocks[part]
+        if (source := self._at(point).source) == self.study.source or not source.has_events:
+            return blocks[part]
+        own = set(self._at(point).shards(_role(part)))  # Other files may be fewer.
+        return [shard for shard in blocks[part] if shard in own]
 
     def _own_parts(self, point: str, role: Role, extras: tuple[str, ...]) -> Names:
         """Blocks, and one by one the shards that a larger size has beyond them."""
-        wanted, at = self._at(point).shards(role), self._simplest(point, self._pipeline)
+        wanted, suffix = self._at(point).shards(role), _WEIGHTED * bool(self._at(point).modelling.changed)
+        at = self._simplest(point, lambda p: (self._pipeline(p, role), self._at(p).modelling))
         blocks = {name: set(block) for name, block in self._blocks(role).items()}
         held = set[ShardId]().union(*blocks.values())
         parts = [name for name, block in blocks.items() if block & set(wanted)]
         beyond = [shard for shard in wanted if shard not in held]
         parts += [f"{role}_" * (shard.role == "file") + shard.name for shard in beyond]
-        return [{"reconstructed_at": at, "part": ".".join([part, *extras])} for part in parts]
+        return [{"reconstructed_at": at, "part": ".".join([part, *extras]) + suffix} for part in parts]
 
     def _own_training(self, point: str, name: str) -> TrainParams:
         study = self._at(point)

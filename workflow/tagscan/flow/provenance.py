@@ -16,7 +16,8 @@ from tagscan.flow import records
 from tagscan.report.settings import ReportParams
 
 _STAGES = (
-    *("generate_shard", "generate_pool", "reconstruct_jets", "train_tagger", "score_tagger"),
+    *("generate_shard", "generate_pool", "reconstruct_jets", "reweight_jets"),
+    *("train_tagger", "score_tagger"),
     *("evaluate_point", "summarise_study", "write_table", "export_hepdata", "export_corrections"),
     "draw_figures",
 )

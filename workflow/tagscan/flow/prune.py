@@ -11,7 +11,7 @@ from tagscan.fingerprints import digest
 from tagscan.flow import records
 from tagscan.flow.request import LIBRARY, read_request
 from tagscan.flow.samples import Stock
-from tagscan.study.points import listed_points, settings_at
+from tagscan.study.points import listed_points, pipeline_at, settings_at
 
 _SAMPLES = Path("results/_samples")
 _USERS = ".projects"  # in a sample: a file for each working folder that has used it
@@ -60,9 +60,10 @@ def unused_samples() -> list[Path]:
             studies = LIBRARY.load(name), LIBRARY.load(name, overrides)
         except UserError as error:
             raise UserError(f"cannot tell which samples study '{name}' uses: {error}") from error
-        for study in (settings_at(own, point) for own in studies for point in listed_points(own)):
-            source = study.pipeline.source
-            used |= {Stock(study.seed, s).key for s in (source, study.pileup_pool.source(source))}
+        for study in studies:
+            for at in (settings_at(study, point) for point in listed_points(study)):
+                sources = [pipeline_at(study, at, role).source for role in ("A", "test")]
+                used |= {Stock(at.seed, s).key for s in (*sources, at.pileup_pool.source(at.source))}
     for folder in _stored_studies(Path(), _DEPTH):
         used |= set(_samples_of(folder))
     samples = sorted(_SAMPLES.glob(f"{'[0-9a-f]' * 16}/"))

@@ -23,6 +23,11 @@ def training(params: TrainParams) -> Cost:
     )
 
 
+def reweighting(jets: int) -> Cost:
+    """The cost of writing so many candidates again."""
+    return Cost(2 + 2e-6 * jets, 300)
+
+
 def scoring(jets: int, models: int, tagger: Tagger) -> Cost:
     """The cost of scoring so many candidates with so many models."""
     seconds = models * (2 + tagger.scoring_seconds_per_million()) * jets / 1e6

@@ -189,3 +189,14 @@ def setting_in(lines: tuple[str, ...], name: str) -> float | bool | str | None:
             value: float | bool | str = getattr(settings, kind.lower())(name)
             return value
     return None
+
+
+@cache
+def variation_names(lines: tuple[str, ...]) -> list[str]:
+    """The names that these settings give to Pythia's variations of the shower and fragmentation."""
+    with pythia.messages():
+        settings = pythia.configured(lines).settings
+    groups = [*settings.wvec("UncertaintyBands:List")] * settings.flag(
+        "UncertaintyBands:doVariations"
+    )
+    return [group.split()[0] for group in (*groups, *settings.wvec("VariationFrag:list")) if group]

@@ -74,6 +74,12 @@ def read_beams(path: Path, weight: str | None = None) -> Beams | None:
     return None
 
 
+def read_weight_names(path: Path) -> list[str]:
+    """The names of the first event's weights."""
+    _, (event,) = next(_events(path, 1))
+    return list(event.run_info.weight_names) if event.run_info else []
+
+
 def _weight_index(path: Path, event: Any, wanted: str | None) -> int:
     names: Sequence[str] = event.run_info.weight_names if event.run_info else ()
     if wanted is not None:

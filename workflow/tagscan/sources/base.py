@@ -138,6 +138,23 @@ class Source(Settings):
         """The memory that a shard takes once it is read."""
         return 12
 
+    @property
+    def lines(self) -> tuple[str, ...]:
+        """All the Pythia settings that its user gives."""
+        return self.pythia
+
+    def cannot_reweight(self, key: str) -> str | None:
+        """Why its events cannot be reweighted for this key of `modelling`, if they cannot."""
+        return None
+
+    def weight_names(self) -> list[str] | None:
+        """The names of its events' further weights, if they are known before any is made."""
+        if not weighted(self.lines):
+            return []
+        from tagscan.generate.checks import variation_names
+
+        return variation_names(self.lines)
+
     def facts(self, header: Header) -> FileFacts | None:
         """What a shard's header says of the event file that it holds, if it holds one."""
         return None
@@ -184,7 +201,12 @@ class Source(Settings):
 
     def cost(self, shard: ShardId) -> Cost:
         """The cost of making a shard."""
-        return Cost(5 + 4e-4 * self.size(shard), 300 + 0.004 * self.size(shard))
+        return Cost(5 + 4e-4 * self._slowdown * self.size(shard), 300 + 0.004 * self.size(shard))
+
+    @property
+    def _slowdown(self) -> float:
+        """Pythia's weights for the shower's variations take time."""
+        return 1.6 if any(line.lower().startswith("uncertaintybands") for line in self.lines) else 1
 
     def _settings_dump(self, *also_left_out: str) -> dict[str, Any]:
         """`decay_long_lived` has by now become Pythia settings."""

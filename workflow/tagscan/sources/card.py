@@ -22,7 +22,11 @@ class Card(ProtonSource):
 
     @property
     def process_label(self) -> str:
-        return process_words((*self.card, *self.pythia))
+        return process_words(self.lines)
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return (*self.card, *self.pythia)
 
     def completed(self) -> Self:
         return self._checked("generated", self.energy, self.card)
@@ -35,14 +39,14 @@ class Card(ProtonSource):
 
     def cost(self, shard: ShardId) -> Cost:
         # The rarest flavour may come in one event of two.
-        return Cost(10 + 0.02 * max(self.quota(shard).values()), 500)
+        return Cost(10 + 0.02 * self._slowdown * max(self.quota(shard).values()), 500)
 
     def batches(self, shard: ShardId, seed: int) -> Batches:
         from tagscan.generate import pythia
         from tagscan.generate.batch import BATCH_EVENTS, inclusive
         from tagscan.generate.record import next_events
 
-        lines = [f"Beams:eCM = {self.energy}", *self.card, *self.pythia]
+        lines = [f"Beams:eCM = {self.energy}", *self.lines]
         generator = pythia.start(lines, seed, "card", shard.name)
         made = (inclusive(next_events(generator, BATCH_EVENTS), self.jets) for _ in count())
         return self._filled(shard, made)

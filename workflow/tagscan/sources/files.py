@@ -53,6 +53,21 @@ class Files(Source):
     def process_label(self) -> str:
         return f"events of {Path(self.files[0]).name}" + " and others" * (len(self.files) > 1)
 
+    def cannot_reweight(self, key: str) -> str | None:
+        showered = [name for name in self.files if kind_of(Path(name)) != "lhe"]
+        if showered and key.endswith(("fragmentation", "scale")):
+            return (
+                f"{showered[0]} is already showered. Name one of its own weights in "
+                "modelling.weight, or scan source.files."
+            )
+        return None
+
+    def weight_names(self) -> list[str] | None:
+        from tagscan.generate.hepmc import read_weight_names
+
+        named = [read_weight_names(p) for p in map(Path, self.files) if kind_of(p) == "hepmc"]
+        return [n for n in named[0] if all(n in own for own in named)] if named else None
+
     def per_shard(self, name: str) -> int:
         return MAX_EVENTS * _JETS_PER_EVENT
 

@@ -38,9 +38,10 @@ class Higgs(ProtonSource):
         return *super().identity(seed, checksums), *["of each decay"] * by_decay
 
     def cost(self, shard: ShardId) -> Cost:
+        jets = self._slowdown * self.size(shard)
         if self.method == "plain":
-            return Cost(5 + 0.006 * self.size(shard), 700)
-        return Cost(5 + self.size(shard) * (2.5e-4 + 5e-3 / self.decays_per_event), 500)
+            return Cost(5 + 0.006 * jets, 700)
+        return Cost(5 + jets * (2.5e-4 + 5e-3 / self.decays_per_event), 500)
 
     def batches(self, shard: ShardId, seed: int) -> Batches:
         from tagscan.generate import higgs

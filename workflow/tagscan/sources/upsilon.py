@@ -41,6 +41,10 @@ class Upsilon(Source):
     def process_label(self) -> str:
         return "\N{GREEK CAPITAL LETTER UPSILON}(4S) → neutral B mesons"
 
+    def cannot_reweight(self, key: str) -> str | None:
+        decays = key.endswith(("lifetime", "multiplicity")) or key == "weight"
+        return None if decays else "a B meson's decay is all that this source makes"
+
     def per_shard(self, name: str) -> int:
         return self.events_per_shard
 

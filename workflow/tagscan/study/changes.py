@@ -42,8 +42,8 @@ def setting_at(study: Study, path: str, adding: bool = False) -> Any:
     if not any(under(path, root) for root in roots) or any(under(path, key) for key in fixed):
         others = ", ".join(root for root in roots if root not in fixed)
         raise KeyFault("setting", f"'{path}' cannot be scanned; the physics in {others} can.")
-    if path == "taggers" or (under(path, "taggers") and path.count(".") == 1):
-        raise KeyFault("setting", f"'{path}' cannot be scanned; one of a tagger's keys can.")
+    if path == "modelling" or (under(path, "taggers") and path.count(".") < 2):
+        raise KeyFault("setting", f"'{path}' cannot be scanned as a whole; its keys can.")
     if path in ("sizes.A", "sizes.C"):
         found = tuple({found[name] for name in study.labels})
         return found[0] if len(found) == 1 and found != (ALL,) else None
@@ -56,7 +56,7 @@ def _found(study: Study, path: str, adding: bool) -> Any:
     if name := pythia_setting(path):
         from tagscan.generate.checks import setting_in
 
-        return setting_in((*getattr(study.source, "card", ()), *study.source.pythia), name)
+        return setting_in(study.source.lines, name)
     if path in (f"source.{key}" for key in _IMPLY_A_KIND):
         return getattr(study.source, path.partition(".")[2], None)
     found: Any = dict(study) | dict(study.channel)

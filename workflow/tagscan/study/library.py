@@ -75,7 +75,7 @@ class Library:
                 f"study '{name}': give the name of a file in config/studies/ without .yaml; "
                 "it may have letters, digits, _ and -"
             )
-        *parents, own = self._lineage("studies", self.find("studies", name, f"study '{name}'"))
+        *parents, own = self.lineage("studies", self.find("studies", name, f"study '{name}'"))
         for parent in parents:
             parent.document.pop("title", None)
         layers = [part for layer in (*parents, own, *overrides) for part in self._resolve(layer)]
@@ -95,12 +95,12 @@ class Library:
     def event_patterns(self, name: str, overrides: Sequence[Layer] = ()) -> list[str]:
         """A study's `source.files` as they are written, whether they exist or not."""
         path = self.files("studies").get(name)
-        for layer in reversed([*(self._lineage("studies", path) if path else ()), *overrides]):
+        for layer in reversed([*(self.lineage("studies", path) if path else ()), *overrides]):
             if isinstance(source := layer.document.get("source"), dict) and "files" in source:
                 return _texts(source["files"])
         return []
 
-    def _lineage(self, kind: str, path: Path, children: tuple[Path, ...] = ()) -> list[Layer]:
+    def lineage(self, kind: str, path: Path, children: tuple[Path, ...] = ()) -> list[Layer]:
         """A file after all that it extends."""
         if path in children:
             cycle = " -> ".join(file.stem for file in (*children, path))
@@ -111,7 +111,7 @@ class Library:
         if parent is None:
             return [own]
         parent_path = self.find(kind, parent, f"{path}: extends")
-        return [*self._lineage(kind, parent_path, (*children, path)), own]
+        return [*self.lineage(kind, parent_path, (*children, path)), own]
 
     def _resolve(self, layer: Layer) -> list[Layer]:
         """Put the contents of the files that a layer names in their place."""
@@ -125,7 +125,7 @@ class Library:
             # Naming a detector starts afresh, whatever earlier layers said of it.
             before = [Layer(origin, {"detector": None})] + [
                 Layer(file.origin, {"detector": file.document}, "detector")
-                for file in self._lineage("detectors", path)
+                for file in self.lineage("detectors", path)
             ]
         if isinstance(source := document.get("source"), dict):
             document["source"] = self._source(source, f"{origin}: source")

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from itertools import product
 
+from tagscan.data.samples import Role
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault, Settings, parse_number
+from tagscan.modelling.generator import with_weights
+from tagscan.modelling.settings import keys_in
+from tagscan.pipeline import Pipeline
 from tagscan.study.changes import PYTHIA, put, setting_at, under
 from tagscan.study.scans import Value
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
@@ -185,6 +189,20 @@ def settings_at(study: Study, point: Point) -> Study:
         return changed.completed()
     changed.check_steps()
     return changed
+
+
+def pipeline_at(study: Study, changed: Study, role: Role) -> Pipeline:
+    """What makes one sample at a point, whose settings are `changed`.
+
+    The generator's own weights change the events, so they are asked for only where they are used:
+    in the test sample, unless a tagger is retrained with them or the events are a file's.
+    """
+    keys, pipeline = set(changed.modelling.changed), changed.pipeline
+    for scan in study.scans.values() if changed.source == study.source else ():
+        own = keys_in(scan.setting)
+        if own and (role == "test" or scan.retrain or study.sample(role).from_files):
+            keys |= own
+    return pipeline.model_copy(update={"source": with_weights(pipeline.source, keys)})
 
 
 def require_an_effect(study: Study, scan: str) -> None:

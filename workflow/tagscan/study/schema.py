@@ -34,6 +34,8 @@ from tagscan.fields import (
     require_known,
     with_defaults,
 )
+from tagscan.modelling import generator
+from tagscan.modelling.settings import Modelling
 from tagscan.pipeline import Pipeline
 from tagscan.sources import AnySource
 from tagscan.sources.base import PROTONS
@@ -101,6 +103,7 @@ class Study(Settings):
     channel: AnyChannel
     source: AnySource
     pileup_pool: Pool = Pool()
+    modelling: Modelling = Modelling()
     detector: Detector
     sizes: Sizes
     features: dict[str, Feature] = {}
@@ -195,6 +198,8 @@ class Study(Settings):
             inputs = Inputs.of([tagger]).from_source(self)
             with keys_under(f"taggers.{name}"):
                 self.channel.check_inputs(self.source, inputs.features, inputs.lists)
+        with keys_under("modelling"):
+            generator.check(self.modelling, self.source)
 
     @property
     def idle(self) -> dict[str, str]:
