@@ -31,6 +31,7 @@ REPORT = SUMMARIES | {"write_table", "export_corrections"}
 EVALUATE = REPORT | {"evaluate_point"}
 SCORE = EVALUATE | {"score_tagger"}
 TRAIN = SCORE | {"train_tagger"}
+REWEIGHT = TRAIN | {"reweight_jets"}
 RECONSTRUCT = TRAIN | {"reconstruct_jets"}
 GENERATE = RECONSTRUCT | {"generate_shard"}
 EVERYTHING = GENERATE | {"generate_pool"}
@@ -142,8 +143,31 @@ CHANGES = {
     "charm_fraction: 0.1": REPORT,  # There is no charm here.
     "reweight: true": TRAIN,
     "negative_weights: absolute": TRAIN,
-    "scans.resolution.values: [1.5, 2]": RECONSTRUCT - {"export_corrections"},
-    "scans.resolution.label: Widths": REPORT - {"export_corrections"},
+    "scans.resolution.values: [1.5, 2]": RECONSTRUCT,
+    "scans.resolution.label: Widths": REPORT,
+    "scans.resolution.systematic: false": EVALUATE,
+    "scans.resolution.match_spectrum: true": EVALUATE,
+    "scans.life: {setting: modelling.b_lifetime, values: 1.1}": EVALUATE,
+    "scans.life: {setting: modelling.b_lifetime, values: 1.1, retrain: true}": REWEIGHT,
+    # The generator's own weights are made for the test sample alone.
+    "scans.fsr: {setting: modelling.fsr_scale, values: 2}": GENERATE - {"train_tagger"},
+    "scans.tune: {setting: source.pythia, values: 'Tune:pp = 5', retrain: false}": (
+        GENERATE - {"train_tagger"}
+    ),
+    **under(
+        "modelling",
+        "b_lifetime: 1.1; c_lifetime: 1.1; b_multiplicity: 0.1; c_multiplicity: 0.1;"
+        "splitting_bb: 2; splitting_cc: 2; kaon_rate: 2; lambda_rate: 0.5",
+        REWEIGHT,
+    ),
+    **under("modelling.b_species", "B0: 2; Bplus: 2; Bs: 2; baryons: 2", REWEIGHT),
+    **under("modelling.c_species", "D0: 2; Dplus: 2; Ds: 2; baryons: 2", REWEIGHT),
+    **under(
+        "modelling",
+        "b_fragmentation: 0.1; c_fragmentation: 0.1; fsr_scale: 2; isr_scale: 2;"
+        "weight: hardHi & source.pythia: 'UncertaintyBands:doVariations = on'",
+        GENERATE | REWEIGHT,
+    ),
     "grids: {both: [pileup, resolution]}": RECONSTRUCT - {"train_tagger", "export_corrections"},
     "evaluation.working_points: [0.5, 0.6]": EVALUATE,
     "evaluation.headline: 0.7": EVALUATE,
@@ -153,6 +177,11 @@ CHANGES = {
     "verdicts.reference: fisher": REPORT,
     "verdicts.p_value: 0.05": REPORT,
     "published: cascade-b-tagging": REPORT,
+    **under(
+        "figures",
+        "style: ATLAS; experiment: Mine; status: Internal; process: WH; selection: All; first: curves",
+        REPORT,
+    ),
 }
 
 PYTHIA = "pythia: ['Tune:pp = 5']"

@@ -145,7 +145,9 @@ def read_sample(
         )
 
 
-def read_shards(paths: Sequence[Path], fields: Collection[str], weigh: Reweighting | None = None) -> Iterator[Awkward]:
+def read_shards(
+    paths: Sequence[Path], fields: Collection[str], weigh: Reweighting | None = None
+) -> Iterator[Awkward]:
     """These fields of every shard's candidates, whether a sample takes them or not."""
     shares = file_shares(map(read_header, paths))
     for path in paths:

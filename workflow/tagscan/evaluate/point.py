@@ -158,7 +158,9 @@ class _Run:
             self.efficiencies = sorted({*settings.working_points, *curve})
         self.details = [] if column.replica else self._details(first)
 
-    def _details(self, first: bool) -> list[Calibration | FixedCuts | FlatEfficiency | Kinematics | Mistags]:
+    def _details(
+        self, first: bool
+    ) -> list[Calibration | FixedCuts | FlatEfficiency | Kinematics | Mistags]:
         if not self.cuts:
             return [Calibration(self.histogram)]
         params, settings = self.params, self.params.evaluation

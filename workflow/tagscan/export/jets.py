@@ -31,7 +31,9 @@ def export_jets(
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         candidates = Path(folder, "candidates.root")
         params.reconstruction.run(shards, pool, candidates)
-        read = read_sample([candidates], params.sample, weigh=reweighting(params.modelling, history))
+        read = read_sample(
+            [candidates], params.sample, weigh=reweighting(params.modelling, history)
+        )
         parts = (with_scores(part, loaded) for part in read)
         if path.suffix == ".root":
             _write_root(parts, path)

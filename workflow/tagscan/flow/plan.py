@@ -288,7 +288,8 @@ class Plan:
         self, point: str, role: Role, shards: list[ShardId], inputs: Inputs, extras: tuple[str, ...]
     ) -> ReconstructParams:
         pipeline, own = inputs.pipeline(study := self._at(point)), study.shards(role)
-        pipeline = pipeline.model_copy(update={"source": self._pipeline(point, role).source})
+        if study.source.has_events:
+            pipeline = pipeline.model_copy(update={"source": self._pipeline(point, role).source})
         unstored = () if study.source.has_events else tuple(s for s in shards if s in own)
         return ReconstructParams(pipeline=pipeline, role=role, extras=extras, unstored=unstored)
 

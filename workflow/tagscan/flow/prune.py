@@ -63,7 +63,9 @@ def unused_samples() -> list[Path]:
         for study in studies:
             for at in (settings_at(study, point) for point in listed_points(study)):
                 sources = [pipeline_at(study, at, role).source for role in ("A", "test")]
-                used |= {Stock(at.seed, s).key for s in (*sources, at.pileup_pool.source(at.source))}
+                used |= {
+                    Stock(at.seed, s).key for s in (*sources, at.pileup_pool.source(at.source))
+                }
     for folder in _stored_studies(Path(), _DEPTH):
         used |= set(_samples_of(folder))
     samples = sorted(_SAMPLES.glob(f"{'[0-9a-f]' * 16}/"))

@@ -97,7 +97,9 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     origin = _ancestry(visible, mother, kind, linked["displaced"])
     heavy = np.flatnonzero(kind >= Origin.CHARM)
     charged = visible[(origin >= Origin.CHARM) & (charge[visible] != 0)]
-    decays = decays_of(heavy, linked, charged, lambda n: particle_data.tau0(n) / particle_data.m0(n))
+    decays = decays_of(
+        heavy, linked, charged, lambda n: particle_data.tau0(n) / particle_data.m0(n)
+    )
     marked, marks = marks_of(linked)
     return Record(
         weight=weight,
