@@ -9,14 +9,14 @@ rule evaluate_point:
             Plan.unweighted_parts,
         ),
         history=evaluate.reads(
-            "results/_samples/{sample}/{shard}.history.root", Plan.histories
+            "results/_samples/{sample}/history_{shard}.root", Plan.histories
         ),
         nominal=evaluate.reads(
             "results/{study}/points/nominal/candidates/{part}.root",
             Plan.reference_parts,
         ),
         nominal_history=evaluate.reads(
-            "results/_samples/{sample}/{shard}.history.root", Plan.reference_histories
+            "results/_samples/{sample}/history_{shard}.root", Plan.reference_histories
         ),
         scores=evaluate.reads(
             "results/{study}/points/{scored_at}/scores/{tagger}.root", Plan.scores

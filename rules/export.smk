@@ -7,7 +7,7 @@ rule export_jets:
     input:
         shards=jets.reads("results/_samples/{sample}/{shard}.root", Plan.shards),
         history=jets.reads(
-            "results/_samples/{sample}/{shard}.history.root", Plan.histories
+            "results/_samples/{sample}/history_{shard}.root", Plan.histories
         ),
         pool=jets.reads("results/_samples/{sample}/pileup_{pool}.root", Plan.pool),
         models=jets.reads(

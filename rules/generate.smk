@@ -17,7 +17,7 @@ rule generate_shard:
         out_of_date=shard.trigger,
     output:
         events="results/_samples/{sample}/{shard}.root",
-        history="results/_samples/{sample}/{shard}.history.root",
+        history="results/_samples/{sample}/history_{shard}.root",
     log:
         "results/_samples/{sample}/logs/{shard}.log",
     wildcard_constraints:

@@ -37,7 +37,7 @@ rule reweight_jets:
             Plan.unweighted_parts,
         ),
         history=reweight.reads(
-            "results/_samples/{sample}/{shard}.history.root", Plan.histories
+            "results/_samples/{sample}/history_{shard}.root", Plan.histories
         ),
         out_of_date=reweight.trigger,
     output:

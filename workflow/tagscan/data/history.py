@@ -16,7 +16,8 @@ from tagscan.arrays import Table, concatenate, owners
 from tagscan.data.storage import Format, read_trees, write_trees
 
 HISTORY = Format("history", 1)
-SUFFIX = ".history.root"
+PREFIX = "history_"
+"""A history's file is named as its shard's is, after this."""
 OWN_WEIGHT = "tagscan_"
 """The generator's weights that are asked for by `modelling` have names that start so."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.data.candidates import Reweighting, copy_reweighted
-from tagscan.data.history import SUFFIX, read_history
+from tagscan.data.history import PREFIX, read_history
 from tagscan.errors import UserError, suggest
 from tagscan.fields import KeyFault
 from tagscan.modelling.settings import Modelling
@@ -47,7 +47,7 @@ class _Modelled:
 
 def reweighting(modelling: Modelling, histories: Sequence[Path]) -> Reweighting | None:
     """What reading candidates takes to give them this model's weights; None if nothing changes."""
-    by_shard = {path.name.removesuffix(SUFFIX): path for path in histories}
+    by_shard = {path.stem.removeprefix(PREFIX): path for path in histories}
     return _Modelled(modelling, by_shard) if modelling.changed else None
 
 
