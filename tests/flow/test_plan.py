@@ -179,7 +179,8 @@ CHANGES = {
     "published: cascade-b-tagging": REPORT,
     **under(
         "figures",
-        "style: ATLAS; experiment: Mine; status: Internal; process: WH; selection: All; first: curves",
+        "style: ATLAS; experiment: Mine; status: Internal; process: WH; selection: All;"
+        "first: curves",
         REPORT,
     ),
 }

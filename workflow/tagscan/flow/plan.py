@@ -149,7 +149,10 @@ class Plan:
         work = self._reconstruction(point, role, study.shards(role), inputs, extras)
         once = self._cost(point, study.shards(role))
         cost = Cost(once.seconds * (3 + len(study.taggers)), once.megabytes * 2)
-        return Task(JetsParams(reconstruction=work, sample=study.sample(role), modelling=study.modelling), cost)
+        return Task(
+            JetsParams(reconstruction=work, sample=study.sample(role), modelling=study.modelling),
+            cost,
+        )
 
     def export_onnx(self, tagger: str, training: str) -> Task:
         """One nominal model."""
@@ -353,14 +356,19 @@ class Plan:
 
     def _own_parts(self, point: str, role: Role, extras: tuple[str, ...]) -> Names:
         """Blocks, and one by one the shards that a larger size has beyond them."""
-        wanted, suffix = self._at(point).shards(role), _WEIGHTED * bool(self._at(point).modelling.changed)
+        wanted, suffix = (
+            self._at(point).shards(role),
+            _WEIGHTED * bool(self._at(point).modelling.changed),
+        )
         at = self._simplest(point, lambda p: (self._pipeline(p, role), self._at(p).modelling))
         blocks = {name: set(block) for name, block in self._blocks(role).items()}
         held = set[ShardId]().union(*blocks.values())
         parts = [name for name, block in blocks.items() if block & set(wanted)]
         beyond = [shard for shard in wanted if shard not in held]
         parts += [f"{role}_" * (shard.role == "file") + shard.name for shard in beyond]
-        return [{"reconstructed_at": at, "part": ".".join([part, *extras]) + suffix} for part in parts]
+        return [
+            {"reconstructed_at": at, "part": ".".join([part, *extras]) + suffix} for part in parts
+        ]
 
     def _own_training(self, point: str, name: str) -> TrainParams:
         study = self._at(point)
