@@ -16,6 +16,7 @@ rule summarise_study:
     output:
         metrics="results/{study}/metrics.csv",
         comparisons="results/{study}/comparisons.csv",
+        systematics="results/{study}/systematics.csv",
     log:
         "results/{study}/logs/summary.log",
     localrule: True

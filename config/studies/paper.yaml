@@ -59,6 +59,10 @@ scans:
     setting: detector.primary_vertex.scale
     values: [0.75, 1.25]
     retrain: false
+  splitting:
+    label: Gluon splitting to bb + cc
+    setting: [modelling.splitting_bb, modelling.splitting_cc]
+    sigma: [[0.5, 0.5], [1.5, 1.5]]  # as CMS varies it
 
 evaluation:
   working_points: [0.4, 0.5, 0.6, 0.7]

@@ -64,7 +64,7 @@ class EvaluateParams(Settings):
     reference: Reference | None = None
     borrowed: dict[str, int] = {}
     """The taggers whose frozen scores are another point's, each with its replicas here."""
-    binned: bool = False  # whether frozen taggers' efficiencies are kept in bins, as nominal's are
+    binned: bool = True  # whether frozen taggers' efficiencies are kept in bins, as nominal's are
 
 
 class ScoreParams(Settings):

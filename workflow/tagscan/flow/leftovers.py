@@ -12,7 +12,7 @@ from tagscan.errors import UserError
 from tagscan.flow import records
 
 _SUMMARIES = (
-    *("metrics.csv", "comparisons.csv", "report.html", "provenance.json"),
+    *("metrics.csv", "comparisons.csv", "systematics.csv", "report.html", "provenance.json"),
     *("corrections.json", "hepdata.zip", "figures"),
 )
 _OTHERS = (

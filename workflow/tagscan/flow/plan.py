@@ -117,6 +117,8 @@ class Plan:
         study, points = self.study, (self._point(names["point"]) for names in self.points(table))
         scans = {scan for point in points for scan, _ in point.values}
         scans |= {table, *study.grids.get(table, ())}
+        if table == SYSTEMATICS:  # It names the sources that it has to leave out.
+            scans |= {name for name, scan in study.scans.items() if scan.is_undecided}
         own = {
             "scans": {name: scan for name, scan in study.scans.items() if name in scans},
             "grids": {name: grid for name, grid in study.grids.items() if name == table},

@@ -8,7 +8,8 @@ from pathlib import Path
 from tagscan.flow import records
 
 _KEPT = (
-    *("metrics.csv", "comparisons.csv", "report.html", "provenance.json", "corrections.json"),
+    *("metrics.csv", "comparisons.csv", "systematics.csv"),
+    *("report.html", "provenance.json", "corrections.json"),
     *(
         "tables/[!.]*",
         "figures",

@@ -57,6 +57,11 @@ CAPTIONS = {
         "What the first scan does to the metric, at each value of the second. The double ratio is "
         "that factor over the one at the second scan's nominal value: 1 means that it survives.",
     ),
+    "systematics": (
+        "Systematics",
+        "The sources of uncertainty, the largest first, each at its values down and up. A source "
+        "is unresolved if the test sample cannot tell either shift from zero.",
+    ),
     "flat_efficiency": (
         "Kinematics",
         "Mistag rates against pT, with the signal efficiency held flat by a threshold in each bin. "

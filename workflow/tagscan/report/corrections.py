@@ -1,20 +1,27 @@
 """Working-point thresholds and efficiency maps, in correctionlib's JSON schema, version 2."""
 
 import json
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tagscan.arrays import Array
+from tagscan.arrays import Array, Table
 from tagscan.dilution import R_EDGES
 from tagscan.evaluate.records import Series
 from tagscan.report.findings import Findings
+from tagscan.report.systematics import SIDES, frozen_series, sources
 
 Node = dict[str, Any]
 _INPUTS = {
     "working_point": ("string", "signal efficiency in per cent, such as '60'"),
-    "systematic": ("string", "central, or down or up by the test sample's 68% error"),
+    "systematic": (
+        "string",
+        "central; down or up by the test sample's 68% error; or down_NAME or up_NAME for a source",
+    ),
     "flavour": ("int", "the label, such as 5, 4 or 0"),
     "pt": ("real", "GeV"),
     "abseta": ("real", "|eta|"),
@@ -66,42 +73,54 @@ def _threshold(findings: Findings, series: Series) -> Node:
     return _correction(series, "threshold", about, inputs, _by_working_point(findings, thresholds))
 
 
+def _varied(findings: Findings, series: Series, read: Callable[[Series], Array]) -> Table:
+    """By down_NAME and up_NAME, what `read` gives under each source. A side that a source lacks
+    mirrors the other, and a bin that is empty at either point stays as it is."""
+    central, found = read(series), dict[str, Array]()
+    for scan, pair in sources(findings).items() if series in frozen_series(findings) else ():
+        shifts = [np.nan_to_num(read(series._replace(point=p.name)) - central) for p in pair if p]
+        if len(shifts) == 1:
+            shifts = [shifts[0] if point else -shifts[0] for point in pair]
+        found |= {f"{side}_{scan}": central + own for side, own in zip(SIDES, shifts, strict=True)}
+    return {name: values.clip(0, 1) for name, values in found.items()}
+
+
 def _efficiency(findings: Findings, series: Series) -> Node:
     classes = {"signal": findings.study.classes.signal, **findings.study.classes.backgrounds}
-    maps = {
-        findings.study.labels[f]: findings.detail(series, f"{name}/map")
-        for name, f in classes.items()
-    }
+    maps: dict[str, dict[int, Array]] = defaultdict(dict)  # by systematic and label
+    for name, flavour in classes.items():
+        own = np.moveaxis(findings.detail(series, f"{name}/map"), -1, 0)
+        varied = _varied(findings, series, partial(findings.detail, name=f"{name}/cells"))
+        for side, values in (*zip(("central", *SIDES), own, strict=True), *varied.items()):
+            maps[side][findings.study.labels[flavour]] = values
     by_point = [
         _category(
             "systematic",
             {
-                side: _category(
-                    "flavour", {n: _map(findings, m[point, ..., i], side) for n, m in maps.items()}
-                )
-                for i, side in enumerate(("central", "down", "up"))
+                side: _category("flavour", {n: _map(findings, m[at], side) for n, m in own.items()})
+                for side, own in maps.items()
             },
         )
-        for point in range(len(findings.working_points))
+        for at in range(len(findings.working_points))
     ]
     about = "The share of test jets tagged. A bin that has no jet holds 0, from 0 down to 1 up."
     return _correction(series, "efficiency", about, _INPUTS, _by_working_point(findings, by_point))
 
 
 def _wrong_tag(findings: Findings, series: Series) -> Node:
-    _, _, dilution, error = findings.detail(series, "calibration")
+    def wrong(own: Series) -> Array:
+        return np.asarray((1 - findings.detail(own, "calibration")[2]) / 2)
+
+    central, error = wrong(series), findings.detail(series, "calibration")[3] / 2
+    sides = {"central": central, "down": central - error, "up": central + error}
     binning = {"nodetype": "binning", "input": "r", "edges": R_EDGES.tolist(), "flow": "clamp"}
-    wrong = {
-        side: np.nan_to_num((1 - dilution + shift * error) / 2, nan=0.5)
-        .clip(0, 1)
-        .round(8)
-        .tolist()
-        for side, shift in (("central", 0), ("down", -1), ("up", 1))
+    nodes = {
+        side: binning | {"content": np.nan_to_num(own, nan=0.5).clip(0, 1).round(8).tolist()}
+        for side, own in (sides | _varied(findings, series, wrong)).items()
     }
     inputs = {"systematic": _INPUTS["systematic"], "r": ("real", "|qr|")}
-    data = _category("systematic", {side: binning | {"content": w} for side, w in wrong.items()})
     about = "The share of test mesons given the wrong flavour. A bin that has none holds 0.5."
-    return _correction(series, "wrong_tag", about, inputs, data)
+    return _correction(series, "wrong_tag", about, inputs, _category("systematic", nodes))
 
 
 def _map(findings: Findings, values: Array, side: str) -> Node:
@@ -110,6 +129,9 @@ def _map(findings: Findings, values: Array, side: str) -> Node:
         "nodetype": "multibinning",
         "inputs": ["pt", "abseta"],
         "edges": [list(map(float, edges)) for edges in (settings.pt_bins, settings.eta_bins)],
-        "content": np.nan_to_num(values, nan=float(side == "up")).round(8).ravel().tolist(),
+        "content": np.nan_to_num(values.astype("f8"), nan=float(side == "up"))
+        .round(8)
+        .ravel()
+        .tolist(),
         "flow": "clamp",
     }

@@ -12,8 +12,10 @@ from tagscan.study.points import table_points
 
 
 def write_results(findings: Findings, folder: Path, provenance: dict[str, Any]) -> None:
-    """Write metrics.csv, comparisons.csv, tables/, figures/ and report.html in a new folder."""
-    write_summary(findings, folder / "metrics.csv", folder / "comparisons.csv")
+    """Write the CSV files, tables/, figures/ and report.html in a new folder."""
+    write_summary(
+        findings, *(folder / f"{n}.csv" for n in ("metrics", "comparisons", "systematics"))
+    )
     (folder / "tables").mkdir()
     for table in table_points(findings.study):
         files = (folder / "tables" / f"{table}.{suffix}" for suffix in ("md", "tex", "csv"))

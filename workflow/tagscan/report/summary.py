@@ -1,18 +1,20 @@
-"""metrics.csv and comparisons.csv."""
+"""metrics.csv, comparisons.csv and systematics.csv."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from tagscan.evaluate.records import Series, write_csv, write_metrics
 from tagscan.report.findings import Findings
+from tagscan.report.systematics_table import write_breakdowns
 
 
-def write_summary(findings: Findings, metrics: Path, comparisons: Path) -> None:
-    """Write all points' metrics, and their paired ratios, as CSV."""
+def write_summary(findings: Findings, metrics: Path, comparisons: Path, systematics: Path) -> None:
+    """Write all points' metrics, their paired ratios, and the systematic shifts, as CSV."""
     write_metrics(findings.points.values(), metrics)
     references = (f"ref_{name}" for name in Series._fields)
     header = (*Series._fields, *references, "metric", "at", "ratio", "low", "high", "errors")
     write_csv(comparisons, header, _comparisons(findings))
+    write_breakdowns(findings, systematics)
 
 
 def _comparisons(findings: Findings) -> Iterator[tuple[object, ...]]:

@@ -11,14 +11,12 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity
 from tagscan.report.methods import replicated
+from tagscan.report.systematics_table import metric_rows
 from tagscan.report.tables import (
     PUBLISHED,
     Block,
     blocks_of,
-    frozen_series,
     measures_of,
-    sources,
-    systematic_metrics,
 )
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
@@ -28,7 +26,7 @@ def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) 
     blocks = blocks_of(findings, table)
     md.write_text("\n".join(map(_markdown, blocks)), encoding="utf-8")
     tex.write_text("\n".join(map(_latex, blocks)), encoding="utf-8")
-    own = {SYSTEMATICS: _systematics_rows, MEAN_RATIOS: _mean_ratio_rows}
+    own = {SYSTEMATICS: metric_rows, MEAN_RATIOS: _mean_ratio_rows}
     header, *rows = own[table](findings) if table in own else _rows(findings, table)
     write_csv(csv, [str(name) for name in header], rows)
 
@@ -94,25 +92,6 @@ def _rows(findings: Findings, table: str) -> Iterator[tuple[object, ...]]:
             *((known.value, known.error) if known else (None, None)),
             *_ratio_cells(doubles.get(measure)) * is_grid,
         )
-
-
-def _systematics_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
-    parts = ("point", "ratio", "low", "high", "errors")
-    sides = (f"{side}_{part}" for side in ("down", "up") for part in parts)
-    yield "source", "label", "tagger", "training", "metric", "at", *sides
-    metrics = systematic_metrics(findings) | findings.metrics
-    for series in frozen_series(findings):
-        for metric, at in ((metric, at) for metric in metrics for at in findings.working_points):
-            for scan, pair in sources(findings).items():
-                label = markup.spreadsheet(findings.scan_label(scan))
-                row: list[object] = [scan, label, series.tagger, series.training, metric, at]
-                for point in pair:
-                    change = None
-                    if point is not None:
-                        varied = series._replace(point=point.name)
-                        change = findings.ratio(Measure(varied, metric, at), series)
-                    row += [point and point.name, *_ratio_cells(change)]
-                yield tuple(row)
 
 
 def _mean_ratio_rows(findings: Findings) -> Iterator[tuple[object, ...]]:

@@ -12,7 +12,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, percent, scan_value
 from tagscan.report.methods import replicated
-from tagscan.study.points import Point, points_of, scan_values, table_points, variations
+from tagscan.study.points import Point, points_of, scan_values, table_points
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 Cell = str | Quantity
@@ -35,7 +35,9 @@ def blocks_of(findings: Findings, table: str) -> list[Block]:
     if table == MEAN_RATIOS:
         return list(_mean_ratios(findings))
     if table == SYSTEMATICS:
-        return list(_systematics(findings))
+        from tagscan.report.systematics_table import systematics_blocks  # which builds on this
+
+        return list(systematics_blocks(findings))
     return list((_scan if table in findings.study.scans else _grid)(findings, table))
 
 
@@ -256,48 +258,3 @@ def _double_ratios(
         words = findings.metrics[metric] + findings.at(findings.headline)
         title = f"Double ratio of {words}: {findings.label(like)}"
         yield Block(title, header, list(rows.values()), note)
-
-
-def systematic_metrics(findings: Findings) -> dict[str, str]:
-    """The metrics that the table of systematics shows, each with its words."""
-    if not findings.has_thresholds:
-        return findings.metrics
-    fixed = {f"fixed_cut_{metric}": words for metric, words in findings.metrics.items()}
-    return {"fixed_cut_efficiency": findings.efficiency, **fixed}
-
-
-def sources(findings: Findings) -> dict[str, tuple[Point | None, Point | None]]:
-    """For each scan with a frozen variation, its points below and above nominal."""
-    pairs = {scan: variations(findings.study, scan) for scan in findings.study.scans}
-    return {scan: pair for scan, pair in pairs.items() if any(pair)}
-
-
-def frozen_series(findings: Findings) -> list[Series]:
-    """At nominal, those that are also evaluated frozen."""
-    frozen = {s.at_nominal for point in findings.points for s in findings.series(point) if s.frozen}
-    return [series for series in findings.series() if series in frozen]
-
-
-def _systematics(findings: Findings) -> Iterator[Block]:
-    at, metrics = findings.headline, systematic_metrics(findings)
-    header = ["Source", *(name for side in ("Down", "Up") for name in (side, *metrics.values()))]
-    for series in frozen_series(findings):
-        if series != findings.main(series.tagger):
-            continue
-        rows = []
-        for scan, pair in sources(findings).items():
-            row: list[Cell] = [findings.scan_label(scan)]
-            for point in pair:
-                if point is None:
-                    row += [""] * (1 + len(metrics))
-                    continue
-                varied = series._replace(point=point.name)
-                row.append(scan_value(point.values[0][1]))
-                row += [_change(findings, Measure(varied, metric, at)) for metric in metrics]
-            rows.append(row)
-        title = f"Relative shifts of {findings.label(series)}, frozen"
-        title += f", at its {percent(at)} threshold" if at else ""
-        note = "Errors: test sample only, paired, 68%."
-        if findings.study.replicas:
-            note = paired_errors(findings)
-        yield Block(title, header, rows, note)

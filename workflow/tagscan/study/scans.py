@@ -131,6 +131,14 @@ class Scan(Settings):
         return self.label or " + ".join(self.setting)
 
     @property
+    def is_undecided(self) -> bool:
+        """Whether it lists more alternatives than a down and an up, and states no sigma."""
+        others = [value for value in self.values if value.title != self.nominal or not value.title]
+        return (
+            self.systematic and not self.sigma and len(others) > 2 and all(v.title for v in others)
+        )
+
+    @property
     def reweights(self) -> bool:
         """Whether it changes only the weights of candidates."""
         return all(map(is_modelling, self.setting))
