@@ -34,6 +34,12 @@ scans:
     setting: detector.background.photons
     values: [0, 6]
     retrain: false
+  decays:
+    label: Decay table
+    setting: source.decays
+    values: {Belle II: belle2}
+    nominal: Pythia
+    retrain: false
   size:
     label: Training mesons a flavour (A + C)
     setting: [sizes.A, sizes.C]

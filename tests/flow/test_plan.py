@@ -54,6 +54,7 @@ CHANGES = {
     "source.card: ttbar & label: hadron": GENERATE,
     "source.files: events.lhe & label: hadron": GENERATE,
     "source.decay_long_lived: false": RECONSTRUCT,
+    "source.decays: table.dec": GENERATE,
     "source.method: plain": GENERATE,
     "source.energy: 13000": EVERYTHING,
     "source.higgs_mass: 125": GENERATE,
@@ -189,7 +190,9 @@ PYTHIA = "pythia: ['Tune:pp = 5']"
 JETS = "jets.radius: 0.5; jets.min_pt: 20; jets.max_eta: 2; jets.match: 0.2"
 KEEP = "keep.min_pt: 0.2; keep.max_eta: 4; keep.photons: false"
 CALORIMETER = "stochastic: 0.3; constant: 0.05; angle: 0.02; min_energy: 0.3; efficiency: 0.8"
-ANY_SOURCE = under("source", PYTHIA, GENERATE) | {"source.decay_long_lived: false": RECONSTRUCT}
+ANY_SOURCE = under("source", f"{PYTHIA}; decays: table.dec", GENERATE) | {
+    "source.decay_long_lived: false": RECONSTRUCT
+}
 ANY_CHANNEL = {
     "seed: 2": GENERATE,
     **under("detector", "field: 4; acceptance.min_theta: 25", RECONSTRUCT),
@@ -281,6 +284,7 @@ OTHERS = {
         f"{HADRONS} & source: null & source.files: events.hepmc",
         under(
             "source",
+            "decays: table.dec & source.files: events.lhe;"
             "files: events.lhe; weight: up; pythia: ['310:mayDecay = on']; decay_long_lived: false;"
             f"{JETS}; {KEEP}; min_momentum: 0.05 & channel: hemispheres & detector: opal &"
             " label: null & mixture: {b: 1, c: 1, light: 1} & sizes.test: 1000",
@@ -335,6 +339,7 @@ def flow(tmp_path_factory):
     """The Snakefile's own, in a folder with two files of events."""
     with chdir(tmp_path_factory.mktemp("flow")), api.SnakemakeApi() as snakemake:
         Path("events.lhe").write_text(lhe_text([1.0]))
+        Path("table.dec").write_text("Decay D0\n1 K- pi+ PHSP;\nEnddecay\n")
         write_hepmc(Path("events.hepmc"), hepmc_events(2, 1))
         workflow = snakemake.workflow(ResourceSettings(cores=1), snakefile=ROOT / "Snakefile")
         yield workflow._workflow.globals["flow"]

@@ -93,6 +93,7 @@ class ReconstructParams(Settings):
         named = [read_header(shard).get("weights", ()) for shard in shards]
         first = next(iter(named), ())
         header |= {"files": {}, "weights": [n for n in first if all(n in own for own in named)]}
+        header["revision"] = self.pipeline.channel.revision
 
         def found() -> Iterator[tuple[str, Awkward]]:
             for shard in self.unstored:

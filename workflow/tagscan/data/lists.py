@@ -10,7 +10,13 @@ from tagscan.arrays import Array, Awkward, Table, offsets
 
 def records(columns: Mapping[str, Awkward], name: str | None = None) -> Awkward:
     """One record a row. `name` may be that of a `vector` type, such as Momentum3D."""
-    return ak.zip(dict(columns), depth_limit=1, with_name=name)
+    contents = [  # ak.zip would copy the fields of a structured array.
+        ak.contents.NumpyArray(own) if isinstance(own, np.ndarray) else ak.to_layout(own)
+        for own in columns.values()
+    ]
+    (length,) = {len(content) for content in contents}
+    parameters = {"__record__": name} if name else None
+    return ak.Array(ak.contents.RecordArray(contents, list(columns), length, parameters=parameters))
 
 
 def fields_of(structured: Array) -> Table:

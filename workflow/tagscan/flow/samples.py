@@ -32,7 +32,9 @@ class Stock:
     def key(self) -> str:
         """The folder's name. No code is in it: events cost too much, so sources have a version."""
         libraries = versions(*self.source.libraries)
-        return digest(self.source.version, libraries, *self.source.identity(self.seed, checksums))
+        table = checksums([path]) if (path := self.source.decay_table) else []
+        identity = self.source.identity(self.seed, checksums)
+        return digest(self.source.version, libraries, *identity, *table)
 
     def params(self, name: str) -> ShardParams:
         """The work for a shard of this name, or for the `training` or `test` part of a pool."""

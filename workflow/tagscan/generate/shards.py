@@ -25,7 +25,7 @@ def generate_shard(
     header = {"seed": seed, "source": source.model_dump(), "shard": shard.model_dump()}
 
     def batches() -> Iterator[Batch]:
-        header.update((yield from source.batches(shard, seed)) or {})
+        header.update((yield from source.with_decays().batches(shard, seed)) or {})
 
     def blocks() -> Iterator[Block]:
         done, logged = 0, time.monotonic()

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -15,7 +16,8 @@ from tagscan.cost import Cost
 from tagscan.data.productions import FileFacts
 from tagscan.data.samples import MIXED, Role, ShardId
 from tagscan.data.storage import Header
-from tagscan.fields import Number, Settings, Several
+from tagscan.errors import UserError
+from tagscan.fields import KeyFault, Number, Settings, Several
 from tagscan.generate.cards import named_files
 
 if TYPE_CHECKING:
@@ -24,6 +26,13 @@ if TYPE_CHECKING:
 
 PROTONS = (2212, 2212)
 _ASK_FOR_WEIGHTS = ("uncertaintybands", "variationfrag", "phasespace:bias")
+_DECAY_TABLES = {
+    name: f"decaylanguage/data/DECAY_{name.upper()}.DEC" for name in ("belle2", "lhcb")
+}
+_ABOUT_DECAYS = (
+    "Hadrons decay with the channels and branching fractions of the table {}, but with Pythia's "
+    "matrix elements, masses and lifetimes."
+)
 Batches = Generator["Batch", None, Header | None]
 """A shard's events. What the generator returns is added to the shard's header."""
 Checksums = Callable[[Iterable[Path]], list[str]]
@@ -93,6 +102,7 @@ class Source(Settings):
     kind: str
     pythia: Several[str] = ()
     decay_long_lived: bool = True
+    decays: str | None = None  # an EvtGen decay table
 
     @property
     @abstractmethod
@@ -115,7 +125,27 @@ class Source(Settings):
     @property
     def remarks(self) -> tuple[str, ...]:
         """What a reader of the report must know of how it was read, in sentences."""
-        return ()
+        return (_ABOUT_DECAYS.format(Path(self.decays).name),) if self.decays else ()
+
+    @property
+    def decay_table(self) -> Path | None:
+        """The file that `decays` names."""
+        if self.decays not in _DECAY_TABLES:
+            return Path(self.decays).expanduser() if self.decays else None
+        found = metadata.distribution("decaylanguage").locate_file(_DECAY_TABLES[self.decays])
+        return Path(str(found))
+
+    def with_decays(self) -> Self:
+        """Itself with its decay table as Pythia settings, before its own. Raises a KeyFault."""
+        if not (path := self.decay_table):
+            return self
+        from tagscan.generate.decay_tables import decay_lines
+
+        try:
+            lines = decay_lines(path)
+        except UserError as error:
+            raise KeyFault("decays", str(error)) from error
+        return self.model_copy(update={"pythia": (*lines, *self.pythia), "decays": None})
 
     def available(self, role: Role, name: str) -> int | None:
         """About how many candidates of a class it has for a sample; None if there is no end."""
@@ -209,8 +239,10 @@ class Source(Settings):
         return 1.6 if any(line.lower().startswith("uncertaintybands") for line in self.lines) else 1
 
     def _settings_dump(self, *also_left_out: str) -> dict[str, Any]:
-        """`decay_long_lived` has by now become Pythia settings."""
-        own = self.model_dump(exclude={"kind", "pythia", "decay_long_lived", *also_left_out})
+        """`decay_long_lived` has by now become Pythia settings, and `decays` counts by content."""
+        own = self.model_dump(
+            exclude={"kind", "pythia", "decay_long_lived", "decays", *also_left_out}
+        )
         return own | {"pythia": self.pythia}
 
     def _checked(self, use: "Use", energy: float | None = None, card: tuple[str, ...] = ()) -> Self:

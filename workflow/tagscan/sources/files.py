@@ -117,6 +117,8 @@ class Files(Source):
                 raise KeyFault(
                     "weight", "names a weight of HepMC files; LHE has one nominal weight"
                 )
+            if self.decays and kinds != {"lhe"}:
+                raise KeyFault("decays", "the hadrons of a showered file have already decayed")
             source = self._checked("lhe" if "lhe" in kinds else "hepmc", self.energy)
             require_distinct(list(map(Path, self.files)))
             found = {name: beams_of(Path(name), source.pythia, self.weight) for name in self.files}

@@ -62,8 +62,8 @@ class Table(Layout, Source):
 
     @model_validator(mode="after")
     def _nothing_of_events(self) -> Self:
-        if self.pythia:
-            raise KeyFault("pythia", "a table's jets are not generated")
+        for key in (key for key in ("pythia", "decays") if getattr(self, key)):
+            raise KeyFault(key, "a table's jets are not generated")
         for name in sorted(self.lists.keys() & _RESERVED):
             raise KeyFault(f"lists.{name}", "tagscan uses this name; choose another")
         if self.variation and self.variation not in (sides := self.sides):

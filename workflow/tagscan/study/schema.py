@@ -171,6 +171,7 @@ class Study(Settings):
     def completed(self) -> Self:
         """The study with its sources checked by Pythia, and with what its event files say."""
         with keys_under("source"):
+            self.source.with_decays()
             source, pool = self.source.completed().counted(self.seed), self.pileup_pool
         if source.has_events:
             with keys_under("pileup_pool"):

@@ -1,0 +1,210 @@
+"""An EvtGen decay table as Pythia's settings: its channels and their branching fractions."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from decaylanguage import DecFileParser
+from decaylanguage.dec import dec
+from particle.converters import EvtGenName2PDGIDBiMap
+from particle.exceptions import MatchingIDNotFound
+
+from tagscan.data.truth import Origin
+from tagscan.errors import UserError
+from tagscan.generate import pythia
+from tagscan.generate.record import long_lived
+
+log = logging.getLogger(__name__)
+
+_MAX_BYTES = 10_000_000
+_MAX_PRODUCTS = 8  # Pythia's limit
+_MAX_DEPTH = 5
+_WHOLE_TABLE = 100  # particles with decays
+_MOST_LOST = 0.05  # of a particle's decays; beyond that it keeps Pythia's table
+_PHASE_SPACE, _WEAK, _RADIATIVE, _PARTONS = 0, 22, 31, 42  # Pythia's matrix-element codes
+_BOTH, _PARTICLE, _ANTIPARTICLE = 1, 2, 3  # for which a channel is open
+_LEPTONS, _NEUTRINOS = (11, 13, 15), (12, 14, 16)
+_FAULTS = (dec.DuplicateDecayWarning, dec.MissingCDecaySourceWarning)
+
+
+@dataclass(frozen=True)
+class Channel:
+    fraction: float
+    products: tuple[int, ...]
+    code: int | None = None  # where the table itself gives one of Pythia's
+
+
+def decay_lines(path: Path) -> tuple[str, ...]:
+    """The settings that give Pythia's hadrons this file's decays. Raises a UserError on a fault."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise UserError(f"a decay table may have up to {_MAX_BYTES} bytes")
+        return _converted(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except (UserError, OSError) as error:
+        raise UserError(f"{path}: {getattr(error, 'strerror', error)}") from error
+
+
+@cache
+def _converted(text: str) -> tuple[str, ...]:
+    table, lines = _Table(_parsed(text)), list[str]()
+    given = {}
+    for name in table.mothers:
+        pdg = table.pdg(name)
+        if name not in table.aliases and table.decays_in_pythia(pdg):
+            given[pdg] = list(table.channels(name))
+    for pdg in sorted({abs(pdg) for pdg in given}):
+        sides = {sign: given[sign * pdg] for sign in (1, -1) if sign * pdg in given}
+        if lost := [sign for sign, own in sides.items() if _total(own) < 1 - _MOST_LOST]:
+            name = table.data.name(lost[0] * pdg)
+            log.warning("%s keeps Pythia's decays: it lacks too many of the table's products", name)
+        else:
+            lines += table.lines(pdg, sides)
+    if not lines:
+        raise UserError(
+            "gives the decays of no hadron that Pythia decays. A table for an alias such as B0sig "
+            "forces one particle of an event, which Pythia cannot do: name the particle itself."
+        )
+    return tuple(lines)
+
+
+def _total(channels: list[Channel]) -> float:
+    return sum(channel.fraction for channel in channels)
+
+
+def _parsed(text: str) -> Any:
+    if "\0" in text:
+        raise UserError("not UTF-8 text; save it as UTF-8")
+    parser = DecFileParser.from_string(text + "\n")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for fault in _FAULTS:
+            warnings.simplefilter("error", fault)
+        try:
+            parser.parse()
+        except Exception as error:  # Its grammar's library has errors of its own.
+            cause = " ".join(str(error).partition("Expected")[0].split())
+            raise UserError(f"cannot be read as an EvtGen decay file: {cause[:300]}") from error
+    return parser
+
+
+class _Table:
+    """A parsed file, beside Pythia's own particle data."""
+
+    def __init__(self, parser: Any) -> None:
+        self._parser, self._pythia = parser, pythia.configured(())
+        self.data = self._pythia.particleData
+        self.aliases: dict[str, str] = parser.dict_aliases()
+        self.mothers = dict.fromkeys(map(str, parser.list_decay_mother_names()))
+
+    def pdg(self, name: str) -> int:
+        """A name's PDG number, or 0 for a particle that only its table knows."""
+        try:
+            return int(EvtGenName2PDGIDBiMap[self.aliases.get(name, name)])
+        except MatchingIDNotFound:
+            # An experiment's whole table has names of its own. In a short one they are slips.
+            if len(self.mothers) >= _WHOLE_TABLE:
+                return 0
+            raise UserError(f"'{name}' is not the EvtGen name of a particle") from None
+
+    def decays_in_pythia(self, pdg: int) -> bool:
+        """Taus are left to Pythia, which knows their polarisation."""
+        return bool(
+            self.data.isParticle(pdg) and self.data.isHadron(pdg) and self.data.mayDecay(pdg)
+        )
+
+    def channels(self, mother: str, depth: int = 0) -> Iterator[Channel]:
+        """A particle's channels, as shares of all that it lists. Those that Pythia cannot make
+        are missing."""
+        products = {name for mode in self._parser.list_decay_modes(mother) for name in mode}
+        modes = self._parser.build_decay_chains(mother, stable_particles=products)[mother]
+        if any(mode["bf"] < 0 for mode in modes):
+            raise UserError(f"{mother} has a negative branching fraction")
+        total = sum(mode["bf"] for mode in modes)
+        # A channel without products leaves the decay to Pythia.
+        for mode in (mode for mode in modes if mode["bf"] and mode["fs"]):
+            given = mode["model_params"] if mode["model"].endswith("PYTHIA") else None
+            found = [Channel(mode["bf"] / total, (), int(given[0]) if given else None)]
+            for name in mode["fs"]:
+                found = [
+                    Channel(a.fraction * b.fraction, a.products + b.products, a.code)
+                    for b in self._in_place_of(name, depth)
+                    for a in found
+                ]
+            for channel in (own for own in found if len(own.products) <= _MAX_PRODUCTS):
+                self._require_charge(mother, mode["fs"], channel)
+                yield channel
+
+    def _in_place_of(self, name: str, depth: int) -> list[Channel]:
+        """A product itself; or its own products, if Pythia lacks it or an alias narrows them."""
+        known = (pdg := self.pdg(name)) and self.data.isParticle(pdg)
+        if known and not (name in self.aliases and name in self.mothers):
+            return [Channel(1, (pdg,))]
+        if known and long_lived(pdg, self.data) != Origin.PROMPT:
+            raise UserError(
+                f"the alias {name} has decays of its own, and flies before it decays. Pythia has "
+                f"one table for each particle: give the decays of {self.aliases[name]} itself."
+            )
+        return (
+            list(self.channels(name, depth + 1))
+            if name in self.mothers and depth < _MAX_DEPTH
+            else []
+        )
+
+    def _require_charge(self, mother: str, names: list[str], channel: Channel) -> None:
+        pdg = self.pdg(mother)
+        charge = sum(map(self.data.chargeType, channel.products))
+        if pdg and self.data.isParticle(pdg) and charge != self.data.chargeType(pdg):
+            raise UserError(f"{mother} -> {' '.join(names)} does not conserve charge")
+
+    def lines(self, pdg: int, sides: dict[int, list[Channel]]) -> Iterator[str]:
+        """For a particle (1), its antiparticle (-1) or both. The other keeps Pythia's channels."""
+        own, verb = self._own_channels(pdg), "oneChannel"
+        if self.data.particleDataEntryPtr(pdg).hasAnti() and len(sides) == 1:
+            yield f"{pdg}:onMode = {_ANTIPARTICLE if 1 in sides else _PARTICLE}"
+            verb = "addChannel"
+        for sign, channels in sides.items():
+            both = not self.data.particleDataEntryPtr(pdg).hasAnti()
+            on = _BOTH if both else _PARTICLE if sign > 0 else _ANTIPARTICLE
+            for channel in channels:
+                products = channel.products if sign > 0 else map(self._conjugate, channel.products)
+                made = self._with_code(pdg, replace(channel, products=tuple(products)), own)
+                numbers = (on, f"{made.fraction / _total(channels):.6g}", made.code, *made.products)
+                yield f"{pdg}:{verb} = {' '.join(map(str, numbers))}"
+                verb = "addChannel"
+
+    def _conjugate(self, pdg: int) -> int:
+        return -pdg if self.data.isParticle(-pdg) else pdg
+
+    def _own_channels(self, pdg: int) -> dict[tuple[int, ...], Channel]:
+        """Pythia's, by their sorted products."""
+        entry, found = self.data.particleDataEntryPtr(pdg), {}
+        for channel in map(entry.channel, range(entry.sizeChannels())):
+            products = tuple(map(channel.product, range(channel.multiplicity())))
+            found[tuple(sorted(products))] = Channel(0, products, channel.meMode())
+        return found
+
+    def _with_code(
+        self, pdg: int, channel: Channel, own: dict[tuple[int, ...], Channel]
+    ) -> Channel:
+        """With the nearest of Pythia's matrix elements, and its products in the order for that."""
+        products = channel.products
+        partons = any(map(self.data.isParton, products))
+        if channel.code and partons:
+            return channel
+        if same := own.get(tuple(sorted(products))):
+            return replace(same, fraction=channel.fraction)
+        if len(products) > 2 and any(abs(product) in _NEUTRINOS for product in products):
+            # In V - A, a b quark's neutrino plays the part of a c quark's charged lepton.
+            bottom = long_lived(pdg, self.data) == Origin.BOTTOM
+            first = (*_NEUTRINOS, *_LEPTONS) if bottom else (*_LEPTONS, *_NEUTRINOS)
+            order = sorted(products, key=lambda p: first.index(abs(p)) if abs(p) in first else 9)
+            return Channel(channel.fraction, tuple(order), _WEAK)
+        if partons and 22 in products:
+            return Channel(
+                channel.fraction, tuple(sorted(products, key=lambda p: p != 22)), _RADIATIVE
+            )
+        return replace(channel, code=_PARTONS if partons else _PHASE_SPACE)
