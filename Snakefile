@@ -25,3 +25,4 @@ include: "rules/studies.smk"
 
 flow.hook("onstart", flow.start)
 flow.hook("onsuccess", flow.finish)
+flow.hook("onerror", flow.fail)

@@ -167,6 +167,7 @@ rule write_report:
         out_of_date=page.trigger,
     output:
         report="results/{study}/report.html",
+        summary="results/{study}/summary.md",
         provenance="results/{study}/provenance.json",
     log:
         "results/{study}/logs/report.log",

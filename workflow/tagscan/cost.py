@@ -10,12 +10,13 @@ _START_MINUTES = 3  # Imports from a cold network file system.
 
 @dataclass(frozen=True)
 class Cost:
-    """What a job is expected to use."""
+    """What a job is expected to use, start-up included and with no margin: runs are timed by it."""
 
     seconds: float
     megabytes: float
     threads: int = 1
     gpus: int = 0  # that it could use
+    disk: float = 0  # megabytes that it writes
 
     def mem_mb(self, attempt: int) -> int:
         """The memory to request: with a margin, and more on each retry."""

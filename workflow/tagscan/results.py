@@ -13,6 +13,7 @@ from tagscan.data.samples import ROLES, Sample
 from tagscan.data.scores import SCORES
 from tagscan.data.storage import Header, read_trees
 from tagscan.errors import UserError, suggest
+from tagscan.evaluate.records import PointEvaluation
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
@@ -37,6 +38,27 @@ class Results:
     def comparisons(self) -> pd.DataFrame:
         """The paired ratios between points, taggers and trainings."""
         return self._table("comparisons.csv")
+
+    def curves(self, point: str = NOMINAL) -> pd.DataFrame:
+        """A point's rejection or purity against the signal efficiency `at`, with its 68% band.
+
+        The columns are those of `metrics`. At a lower limit `high` is NaN.
+        """
+        stored = PointEvaluation.load(self._file(f"points/{point}/evaluation.npz"))
+        drawn = {measure[:2] for measure in stored.curves}
+        rows = [
+            (*measure.series, measure.metric, measure.at, found.value, found.low, found.high)
+            for measure, found in (stored.curves | stored.metrics).items()
+            if measure[:2] in drawn
+        ]
+        table = pd.DataFrame(rows, columns=[*_NAMES, "metric", "at", "value", "low", "high"])
+        return table.sort_values([*_NAMES, "metric", "at"], ignore_index=True)
+
+    def figure(self, name: str) -> pd.DataFrame:
+        """All the numbers that a figure such as `rejection` shows, its ratios among them."""
+        words = dict.fromkeys(("quantity", "series", "variable"), str)
+        path = self._file(f"figures/{name}.csv")
+        return pd.read_csv(path, dtype=words, keep_default_na=False, na_values=[""])
 
     def provenance(self) -> dict[str, Any]:
         """The provenance, with the resolved study under `settings`."""

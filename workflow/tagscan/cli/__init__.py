@@ -14,6 +14,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tagscan",
         description="How good is a flavour tagger, how sure is that number, and how does it move?",
+        epilog="To begin: `tagscan studies` lists the studies, and `tagscan run --cores 2 quick` "
+        "runs a small one.",
     )
     parser.add_argument("--version", action="version", version=f"tagscan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -8,6 +8,7 @@ import resource
 import shutil
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ from tagscan.flow import records
 
 Params = TypeVar("Params", bound=Settings)
 log = logging.getLogger("tagscan")
+WATCHED = "TAGSCAN_WATCHED"
+"""Set in the environment by a run that shows each failure itself, from the job's log."""
+_FAILED = "\nThe job failed: "
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
@@ -87,10 +91,18 @@ def _logged(snakemake: Any) -> Iterator[None]:
         except Exception as error:
             known = isinstance(error, UserError)
             cause = str(error) if known else f"{type(error).__name__}: {error}"
-            print(f"\ntagscan: {snakemake.output[0]}: {cause}\nLog: {path}\n", file=terminal)
             with suppress(OSError):
-                log.error(cause, exc_info=not known)
+                details = "" if known else traceback.format_exc()
+                os.write(2, f"{details}{_FAILED}{cause}\n".encode(errors="replace"))
+            if WATCHED not in os.environ or not failure_in(Path(path)):  # The disk may be full.
+                print(f"\ntagscan: {snakemake.output[0]}: {cause}\nLog: {path}\n", file=terminal)
             raise SystemExit(1) from error
+
+
+def failure_in(log_file: Path) -> str:
+    """The cause with which a failed job ended its log, if it could."""
+    text = log_file.read_text("utf-8", errors="replace") if log_file.exists() else ""
+    return text.rpartition(_FAILED)[2].strip() if _FAILED in text else ""
 
 
 def _verify(inputs: list[Path], keys: list[str]) -> None:

@@ -13,7 +13,7 @@ from tagscan.flow import records
 
 _SUMMARIES = (
     *("metrics.csv", "comparisons.csv", "systematics.csv", "report.html", "provenance.json"),
-    *("corrections.json", "hepdata.zip", "figures"),
+    *("corrections.json", "hepdata.zip", "figures", "summary.md"),
 )
 _OTHERS = (
     *("tables/*", "exports/*.onnx", "exports/*/*"),

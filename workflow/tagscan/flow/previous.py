@@ -17,6 +17,8 @@ _KEPT = (
         "exports/*/[!.]*",
         "hepdata.zip",
         "points/*/metrics.csv",
+        "points/*/evaluation.npz",
+        "summary.md",
         "points/nominal/models/*.npz",
     ),
 )

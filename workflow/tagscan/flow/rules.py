@@ -5,20 +5,23 @@ import json
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tagscan.cost import Cost
 from tagscan.errors import UserError
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fingerprints import WORKFLOW, digest, fingerprint, modules_of
-from tagscan.flow import leftovers, previous, prune, records, samples
+from tagscan.flow import closing, leftovers, previous, prune, records, samples
 from tagscan.flow.cluster import choose_status_command
+from tagscan.flow.forecast import Work
 from tagscan.flow.plan import Names, Plan, Task
 from tagscan.flow.request import LIBRARY, read_request
+from tagscan.flow.terminal import watch
 
 Wildcards = Any
 _parameters = cache(lambda function: inspect.signature(function).parameters)
@@ -49,6 +52,7 @@ class Flow:
         self._plans: dict[str, Plan] = {}
         self._steps: dict[str, Step] = {}
         self.key_of = cache(self._key_of)
+        self._terminal = watch(self)
 
     def hook(self, name: str, own: Callable[[], object]) -> None:
         """Set a handler such as `onstart`. That of an including Snakefile runs after it."""
@@ -108,11 +112,15 @@ class Flow:
             return found
         raise UserError(f"results/_samples/{key}: no study that was run here has these settings")
 
-    def _key_of(self, path: str) -> str:
+    def _producer(self, path: str) -> tuple["Step", Wildcards]:
         for step in self._steps.values():
             if (rule := self.workflow.get_rule(step.rule)).is_producer(path):
-                return step.key(rule.get_wildcards(path))
+                return step, rule.get_wildcards(path)
         raise UserError(f"{path}: no rule makes it")
+
+    def _key_of(self, path: str) -> str:
+        step, wildcards = self._producer(path)
+        return step.key(wildcards)
 
     def start(self) -> None:
         """Keep the last results, and then remove those that this run outdates and leaves be."""
@@ -133,12 +141,58 @@ class Flow:
                 leftovers.remove(outdated)
 
     def finish(self) -> None:
-        """Tidy each study that now has its report, and show its main table."""
+        """Tidy each study that now has its report, and show what was asked for."""
+        if self._terminal:
+            self._terminal.stop()
         for job in (job for job in self.workflow.dag.jobs if job.rule.name == "write_report"):
-            folder = Path("results", job.wildcards.study)
-            leftovers.remove(leftovers.left_over(folder, self.key_of))
-            print(f"\n{(folder / 'tables/nominal.md').read_text(encoding='utf-8')}")
-            print(f"Results: {folder.resolve()}\nReport:  {(folder / 'report.html').resolve()}")
+            leftovers.remove(leftovers.left_over(Path("results", job.wildcards.study), self.key_of))
+        self.show_results()
+
+    def fail(self) -> None:
+        """Say how far the run came."""
+        if self._terminal:
+            self._terminal.stop(failed=True)
+
+    def show_results(self) -> None:
+        """Print the results that the run's targets name, as far as they exist."""
+        dag, targets = self.workflow.dag, []
+        for job in sorted(dag.targetjobs, key=lambda job: job.jobid):
+            asked = [file for file in job.output if file in dag.targetfiles]
+            targets += map(str, job.input if job.rule.norun else asked or job.output)
+
+        def is_current(path: Path) -> bool:
+            return records.key_of(path) == self.key_of(str(path))
+
+        made = (target for target in targets if Path(target).exists())
+        for text in closing.results_asked_for(made, self.plan, is_current):
+            print(text, flush=True)
+
+    def titles(self, studies: Collection[str]) -> list[str]:
+        """A line for each of these studies that has been read: its name and title."""
+        plans = (plan for name, plan in self._plans.items() if name in studies)
+        return [plan.name + f": {plan.study.title}" * bool(plan.study.title) for plan in plans]
+
+    def work(
+        self, rule: str, wildcards: Wildcards, needs: tuple[Hashable, ...] = ()
+    ) -> Work | None:
+        """What a job is expected to cost, if its rule is one of ours."""
+        if rule not in self._steps:
+            return None
+        kind = wildcards.get("tagger") or wildcards.get("model", "").partition(".")[0]
+        return Work(rule, kind, self._steps[rule].cost(wildcards), needs)
+
+    def all_work(self, path: str) -> dict[Hashable, Work]:
+        """The jobs that make a file from nothing, each under one of its outputs."""
+        found: dict[Hashable, Work] = {}
+        waiting, seen = [path], {path}
+        while waiting:
+            step, wildcards = self._producer(path := waiting.pop())
+            needs = step.inputs(wildcards)
+            if work := self.work(step.rule, wildcards, tuple(needs)):
+                found[path] = work
+            waiting += set(needs) - seen
+            seen.update(needs)
+        return found
 
 
 @dataclass(frozen=True)
@@ -169,6 +223,14 @@ class Step:
 
         self._inputs.append(files)
         return files
+
+    def inputs(self, wildcards: Wildcards) -> list[str]:
+        """The files that a job reads."""
+        return [path for files in self._inputs for path in files(wildcards)]
+
+    def cost(self, wildcards: Wildcards) -> Cost:
+        """What a job is expected to use."""
+        return self._task(wildcards).cost
 
     def key(self, wildcards: Wildcards) -> str:
         """A hash that changes whenever the job's outputs would."""
@@ -213,7 +275,7 @@ class Step:
         The first reconstruction then also compiles the kernels while other cores still generate.
         """
         if self.rule == "train_tagger":
-            return 4 + self._task(wildcards).cost.seconds
+            return 4 + self.cost(wildcards).seconds
         part = wildcards.get("shard") or wildcards.get("part")
         if part.startswith("test") or wildcards.get("point", NOMINAL) != NOMINAL:
             return 0
@@ -221,17 +283,17 @@ class Step:
 
     def threads(self, wildcards: Wildcards) -> int:
         """The cores that the job uses."""
-        return self._task(wildcards).cost.threads
+        return self.cost(wildcards).threads
 
     def gpu(self, wildcards: Wildcards) -> int:
         """No GPU, unless the run was given some: a cluster without any would refuse the job."""
         offered = "gpu" in self.flow.workflow.resource_settings.resources
-        return self._task(wildcards).cost.gpus if offered else 0
+        return self.cost(wildcards).gpus if offered else 0
 
     def mem_mb(self, wildcards: Wildcards, attempt: int) -> int:
         """The memory to request."""
-        return self._task(wildcards).cost.mem_mb(attempt)
+        return self.cost(wildcards).mem_mb(attempt)
 
     def runtime(self, wildcards: Wildcards, attempt: int) -> int:
         """The minutes to request."""
-        return self._task(wildcards).cost.minutes(attempt)
+        return self.cost(wildcards).minutes(attempt)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from tagscan.study.scans import Value
@@ -41,27 +40,6 @@ class Quantity:
         value, up, down = self.parts()
         text = f"{value} \\pm {up}" if up == down else f"{value}^{{+{up}}}_{{-{down}}}"
         return "$" + (text if up else f"> {value}") + "$" + "\\%" * self.percent + self.mark
-
-
-def _greek_name(letter: str) -> str:
-    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    return name.capitalize() if letter.isupper() else name
-
-
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    # At the start of a row these would be taken for options of the line break before it.
-    **{"[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"},
-    **{letter: f"$\\{_greek_name(letter)}$" for letter in "αβγδεηθλμνπρστφχΔΛΣ"},
-}
-
-
-def latex(text: str) -> str:
-    """Text that LaTeX prints as it is."""
-    return text.translate(str.maketrans(_LATEX))
 
 
 def markdown(text: str) -> str:

@@ -9,6 +9,7 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.report import markup
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
+from tagscan.report.latex import latex_tables
 from tagscan.report.markup import Quantity
 from tagscan.report.methods import replicated
 from tagscan.report.systematics_table import metric_rows
@@ -24,15 +25,15 @@ from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) -> None:
     """Write one table as Markdown, LaTeX and CSV."""
     blocks = blocks_of(findings, table)
-    md.write_text("\n".join(map(_markdown, blocks)), encoding="utf-8")
-    tex.write_text("\n".join(map(_latex, blocks)), encoding="utf-8")
+    md.write_text("\n".join(map(markdown_table, blocks)), encoding="utf-8")
+    tex.write_text("\n".join(map(latex_tables, blocks)), encoding="utf-8")
     own = {SYSTEMATICS: metric_rows, MEAN_RATIOS: _mean_ratio_rows}
     header, *rows = own[table](findings) if table in own else _rows(findings, table)
     write_csv(csv, [str(name) for name in header], rows)
 
 
-def _markdown(block: Block) -> str:
-    """Padded, so that it also reads well on a terminal."""
+def markdown_table(block: Block) -> str:
+    """The block in Markdown; padded, so that it also reads well on a terminal."""
     rows = [
         [str(cell) if isinstance(cell, Quantity) else markup.markdown(cell) for cell in row]
         for row in (block.header, *block.rows)
@@ -44,23 +45,6 @@ def _markdown(block: Block) -> str:
     lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
     body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return f"### {markup.markdown(block.title)}\n\n{body}\n\n{markup.markdown(block.note)}\n"
-
-
-def _latex(block: Block) -> str:
-    header, *rows = (
-        " & ".join(c.latex() if isinstance(c, Quantity) else markup.latex(c) for c in row) + r" \\"
-        for row in (block.header, *block.rows)
-    )
-    lines = [
-        r"\begin{table}[htbp]",
-        r"\centering",
-        rf"\caption{{{markup.latex(block.title)}. {markup.latex(block.note)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(block.header) - 1)}}}",
-        *(r"\hline", header, r"\hline"),
-        *(rf"\quad {row}" if row.startswith(f"{PUBLISHED} &") else row for row in rows),
-        *(r"\hline", r"\end{tabular}", r"\end{table}", ""),
-    ]
-    return "\n".join(lines)
 
 
 def _ratio_cells(found: Ratio | None) -> tuple[object, ...]:

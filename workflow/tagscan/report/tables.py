@@ -64,7 +64,8 @@ def measures_of(findings: Findings, table: str) -> Iterator[Measure]:
         yield from findings.points[point.name].metrics
 
 
-def _value(findings: Findings, measure: Measure) -> Cell:
+def value_cell(findings: Findings, measure: Measure) -> Cell:
+    """A measure with its errors."""
     found = findings.estimate(measure)
     return findings.quantity(found) if found else _ABSENT
 
@@ -107,7 +108,7 @@ def _with_published(
 ) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for label, measures in lines:
-        rows.append([label, *(_value(findings, measure) for measure in measures)])
+        rows.append([label, *(value_cell(findings, measure) for measure in measures)])
         known = [findings.published(measure) for measure in measures]
         if any(known) and not any(measure.series.frozen for measure in measures):
             k = findings.factor
@@ -146,6 +147,22 @@ def _nominal(findings: Findings) -> Iterator[Block]:
     if rows:
         title = f"Difference in points from {findings.tagger_label(findings.study.reference)}"
         yield Block(f"{title} in the same training", header, rows, paired_errors(findings))
+
+
+def point_blocks(findings: Findings, point: str) -> Iterator[Block]:
+    """One point at all working points; and its changes, where the findings have nominal too."""
+    header, where = _by_working_point(findings), findings.point_label(point)
+    for metric, words in findings.metrics.items():
+        lines = {
+            findings.label(series): [Measure(series, metric, at) for at in findings.working_points]
+            for series in findings.series(point)
+        }
+        title = f"{findings.heading(metric)}: {where}"
+        yield Block(title, header, _with_published(findings, lines.items()), _errors(findings))
+        if point != NOMINAL and NOMINAL in findings.points:
+            rows = [[name, *(_change(findings, m) for m in own)] for name, own in lines.items()]
+            title = f"Relative change from nominal in {words}"
+            yield Block(title, header, rows, paired_errors(findings))
 
 
 def _training_scatter(findings: Findings) -> Iterator[Block]:
@@ -230,7 +247,7 @@ def _grid(findings: Findings, grid: str) -> Iterator[Block]:
     ]
     for metric in findings.metrics:
         for label, line in lines_of(findings, points_of(study, down, across)).items():
-            cells = iter(_value(findings, Measure(series, metric, at)) for series in line)
+            cells = iter(value_cell(findings, Measure(series, metric, at)) for series in line)
             rows = [
                 [scan_value(v), *(next(cells) for _ in columns)] for v in scan_values(study, down)
             ]

@@ -186,7 +186,8 @@ def _minor_ticks(axis: Any) -> None:
     inwards = {"x": (markers.TICKUP, markers.TICKDOWN), "y": (markers.TICKRIGHT, markers.TICKLEFT)}
     style = {"linestyle": "none", "color": "black", "markersize": 3, "markeredgewidth": 0.6}
     along = getattr(axis.axes, f"get_{name}axis_transform")()
-    for side, marker in enumerate(inwards[name]):
+    sides = axis.axes.spines["top" if name == "x" else "right"].get_visible() + 1
+    for side, marker in enumerate(inwards[name][:sides]):
         both = (places, [side] * len(places))
         x, y = both if name == "x" else both[::-1]
         axis.axes.add_artist(Line2D(x, y, marker=marker, transform=along, zorder=2.5, **style))

@@ -110,7 +110,7 @@ class Sheet:
             axes, (wide, high) = panel.axes, panel.size
             x, y = axes.xaxis.label.get_position()[0], axes.yaxis.label.get_position()[1]
             axes.xaxis.set_label_coords(x, -(0.07 + 0.18 * _tick_lines(axes)) / high)
-            axes.yaxis.set_label_coords(-max(self._left - 0.36, 0.47) / wide, y)
+            axes.yaxis.set_label_coords(-max(self._left - 0.39, 0.46) / wide, y)
 
         edge, place = bottom + self._size[1], {"transform": self.figure.dpi_scale_trans}
         self.figure.text(0.1, 0.06, note, size=8.5, color=GREY, va="bottom", **place)

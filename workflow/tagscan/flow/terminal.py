@@ -1,0 +1,207 @@
+"""What a run shows in place of Snakemake's own log: its plan, its progress, and any failure."""
+
+import logging
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from tagscan.cost import Cost
+from tagscan.flow import job as jobs
+from tagscan.flow import records
+from tagscan.flow.forecast import Forecast, Work, disk, duration
+from tagscan.flow.progress import Meter, stage
+
+if TYPE_CHECKING:
+    from tagscan.flow.rules import Flow
+
+_OTHER_JOB = Cost(5, 0)  # of a user's own rule, until one of its jobs has finished
+_NOTHING_TO_DO = "Nothing to be done"
+_WORTH_SAYING = ("Terminating", "Will exit", "Cancelling", "Waiting at most", "Trying to restart")
+_ECHOES = re.compile(
+    r"RuleException:\nCalledProcessError in file \S.*rules.\w+\.smk|Exiting because a job"
+    r"|Shutting down|WorkflowError:\nAt least one job|Removing output files"
+)
+"""Snakemake's further words on a failure that has been shown with its cause."""
+_MOST_FAILURES = 5  # that are shown in full
+
+
+def watch(flow: "Flow") -> "Terminal | None":
+    """Take the place of Snakemake's handler of the terminal, unless the user asked for its log.
+
+    This is done from the Snakefile, not by `--logger`, so that it needs no profile or flag.
+    """
+    workflow, logger = flow.workflow, flow.workflow.logger_manager.logger
+    asked = workflow.output_settings
+    usual = next((h for h in logger.handlers if h.name == "DefaultStreamHandler"), None)
+    if not usual or not workflow.is_main_process:
+        return None
+    if asked.verbose or asked.printshellcmds or asked.debug_dag or asked.quiet:
+        return None
+    logger.removeHandler(usual)
+    logger.addHandler(terminal := Terminal(flow, usual))
+    return terminal
+
+
+class Terminal(LogHandlerBase):  # type: ignore[misc]
+    """A handler of Snakemake's log. All that it does not know goes on to the `usual` one."""
+
+    writes_to_stream, writes_to_file = True, False
+    has_filter = has_formatter = True
+    needs_rulegraph = False
+
+    def __init__(self, flow: "Flow", usual: Any) -> None:
+        super().__init__(flow.workflow.output_settings, None)
+        self._flow, self._usual = flow, usual
+        self._meter: Meter | None = None
+        self._jobs: dict[Hashable, Any] = {}
+        self._executing, self._failed = False, set[Hashable]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event, text = getattr(record, "event", None), str(record.msg)
+        if event == LogEvent.WORKFLOW_STARTED:
+            self._executing = True
+        elif not self._executing or self.common_settings.dryrun:
+            self._usual.handle(record)
+            if text.startswith("This was a dry-run"):
+                self._say(self._plan(Forecast(self._new_work(), self._cores)))
+        elif handle := self._handlers.get(event):
+            handle(record)
+        elif text.startswith(_NOTHING_TO_DO):
+            self._usual.handle(record)
+            self._flow.show_results()
+        elif record.levelno > logging.INFO:
+            if not (_ECHOES.match(text) and (self._failed or "CalledProcessError" in text)):
+                self._say(self._usual.format(record))
+        elif text.startswith(_WORTH_SAYING) or not _is_snakemakes(record):
+            self._say(text)
+
+    def stop(self, failed: bool = False) -> None:
+        """Take the bar away, and say how the run ended."""
+        if meter := self._meter:
+            meter.stop()
+            self._meter, taken = None, duration(time.monotonic() - meter.started)
+            done, count = len(meter.forecast.finished), len(meter.forecast.jobs)
+            if failed:
+                logs = ", ".join(
+                    map(os.path.relpath, self._flow.workflow.logger_manager.get_logfile())
+                )
+                self._say(
+                    f"Stopped after {taken}. {done} of {count} jobs are finished and kept: the "
+                    f"same command goes on from there.\nSnakemake's full log: {logs}"
+                )
+            elif done == count:
+                self._say(f"Finished {count} job{'s' * (count != 1)} in {taken}.")
+
+    def close(self) -> None:
+        self.stop(failed=bool(self._failed))
+        super().close()
+
+    @property
+    def _handlers(self) -> dict[Any, Callable[[Any], None]]:
+        return {
+            LogEvent.RUN_INFO: self._begin,
+            LogEvent.JOB_INFO: self._started,
+            LogEvent.JOB_FINISHED: self._finished,
+            LogEvent.JOB_ERROR: self._failure,
+            LogEvent.GROUP_ERROR: lambda record: None,  # Each of its jobs follows.
+        }
+
+    @property
+    def _cores(self) -> int:
+        workflow = self._flow.workflow
+        slots = workflow.resource_settings.cores if workflow.local_exec else workflow.nodes
+        return int(slots or 1)
+
+    def _say(self, text: str) -> None:
+        if self._meter:
+            self._meter.say(text)
+        else:
+            print(text, file=self._usual.stream, flush=True)
+
+    def _new_work(self) -> dict[Hashable, Work]:
+        """The jobs that must run and are not yet known, but for those that only name targets."""
+        dag, found = self._flow.workflow.dag, {}
+        for job in dag.needrun_jobs():
+            if (name := job.jobid) not in self._jobs and not job.rule.norun:
+                self._jobs[name], needs = job, tuple(own.jobid for own in dag.job_dependencies(job))
+                other = Work(job.rule.name, "", _OTHER_JOB, needs)
+                found[name] = self._flow.work(job.rule.name, job.wildcards, needs) or other
+        return found
+
+    def _plan(self, forecast: Forecast) -> str:
+        named = [dict(job.wildcards.items()) for job in self._jobs.values()]
+        lines = self._flow.titles({own["study"] for own in named if "study" in own})
+        points = len({(own.get("study"), own["point"]) for own in named if "point" in own})
+        stages = Counter(stage(forecast.jobs[name].rule) for name in forecast.order)
+        counts = ", ".join(f"{count} {name}" for name, count in stages.items())
+        where = f"{points} point{'s' * (points != 1)}, " * bool(points)
+        lines.append(f"{where}{len(named)} job{'s' * (len(named) != 1)}: {counts}")
+        cores = f"{forecast.cores} core{'s' * (forecast.cores != 1)}"
+        if not self._flow.workflow.local_exec:
+            cores = "the cluster, plus the queue"
+        time_left = duration(forecast.outlook()[1])
+        return "\n".join(
+            [*lines, f"Expect about {time_left} on {cores}, and {disk(forecast.jobs)} of disk."]
+        )
+
+    def _begin(self, record: Any) -> None:
+        forecast = Forecast(self._new_work(), self._cores)
+        self._say(self._plan(forecast))
+        os.environ[jobs.WATCHED] = "1"
+        self._meter = Meter(forecast, self._usual.stream, not self.common_settings.nocolor)
+
+    def _started(self, record: Any) -> None:
+        if meter := self._meter:
+            with meter.lock:
+                if record.jobid not in self._jobs and (more := self._new_work()):
+                    meter.forecast.add(more)  # A checkpoint has brought them to light.
+                    meter.say(f"{len(more)} more jobs, now that the event files are there.")
+                if record.jobid in self._jobs:
+                    meter.forecast.start(record.jobid, time.monotonic())
+
+    def _finished(self, record: Any) -> None:
+        if (meter := self._meter) and (job := self._jobs.get(record.job_id)):
+            # On a cluster the time since it was submitted includes the queue, and its whole group.
+            remote = not self._flow.workflow.local_exec and job.output
+            built = records.read(Path(job.output[0])) if remote else None
+            with meter.lock:
+                meter.forecast.finish(record.job_id, time.monotonic(), built and built.seconds)
+            self._failed.discard(record.job_id)
+
+    def _failure(self, record: Any) -> None:
+        if meter := self._meter:
+            with meter.lock:
+                meter.forecast.running.pop(record.jobid, None)
+        job = self._jobs.get(record.jobid)
+        if record.jobid in self._failed and job and job.attempt == 1:
+            return  # Snakemake names it again at the end.
+        self._failed.add(record.jobid)
+        if not (job and self._flow.work(job.rule.name, job.wildcards)):
+            self._say(self._usual.format(record))
+            return
+        cause = jobs.failure_in(Path(job.log[0])) or record.rule_msg or _silence(Path(job.log[0]))
+        if len(self._failed) > _MOST_FAILURES:
+            self._say(f"tagscan: {job.output[0]} failed too. Log: {job.log[0]}")
+        else:
+            self._say(f"\ntagscan: {job.output[0]}: {cause}\nLog: {', '.join(record.log)}\n")
+
+
+def _silence(log: Path) -> str:
+    """For a job that ended without naming a cause."""
+    lines = log.read_text(errors="replace").splitlines()[-5:] if log.exists() else []
+    ending = "".join(f"\n    {line}" for line in lines)
+    return "it ended with no message, as when it is killed or runs out of memory." + (
+        f" Its log ends:{ending}" * bool(lines)
+    )
+
+
+def _is_snakemakes(record: logging.LogRecord) -> bool:
+    """Rather than a message of the user's own Snakefile."""
+    return any(part.startswith("snakemake") for part in Path(record.pathname).parts[-4:-1])
