@@ -39,11 +39,6 @@ class Forecast:
         needs = {name: set(work.needs) & self.jobs.keys() for name, work in self.jobs.items()}
         self._needs = {name: needs[name] for name in TopologicalSorter(needs).static_order()}
 
-    @property
-    def order(self) -> list[Hashable]:
-        """The jobs' names, each after those that it needs."""
-        return list(self._needs)
-
     def start(self, name: Hashable, now: float) -> None:
         """Note that a job starts."""
         self.running[name] = now

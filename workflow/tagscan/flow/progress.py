@@ -13,7 +13,7 @@ from tagscan.flow.forecast import Forecast, duration
 
 _LINES = 30  # in a run that takes as long as expected
 _LEAST_PAUSE, _LONGEST_PAUSE = 10.0, 1800.0  # between lines, in seconds
-STAGES = {
+_STAGES = {
     "generate": "generating",
     "reconstruct": "reconstructing",
     "train": "training",
@@ -22,11 +22,6 @@ STAGES = {
     "draw": "drawing",
 }
 """What a rule does, by the first word of its name."""
-
-
-def stage(rule: str) -> str:
-    """What a rule's jobs are doing, in a word."""
-    return STAGES.get(rule.partition("_")[0], "writing")
 
 
 class Meter:
@@ -79,8 +74,9 @@ class Meter:
         now, forecast = time.monotonic(), self.forecast
         with self.lock:
             share, left = forecast.outlook(now)
-            doing = Counter(stage(forecast.jobs[name].rule) for name in forecast.running)
+            doing = Counter(forecast.jobs[name].rule.partition("_")[0] for name in forecast.running)
             jobs = f"{len(forecast.finished)} of {len(forecast.jobs)} jobs"
         self._share, spent = min(max(self._share, share), 0.99), now - self.started
         text = f"{self._share:4.0%} after {duration(spent)}, {duration(left)} left; {jobs}"
-        return text + "".join(f", {name}" for name, _ in doing.most_common(2)), spent + left
+        stages = (_STAGES[word] for word, _ in doing.most_common(2) if word in _STAGES)
+        return ", ".join([text, *stages]), spent + left

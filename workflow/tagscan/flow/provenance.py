@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,7 @@ from tagscan import __version__
 from tagscan.fingerprints import WORKFLOW, versions
 from tagscan.flow import records
 from tagscan.report.settings import ReportParams
+from tagscan.study.schema import Study
 
 _STAGES = (
     *("generate_shard", "generate_pool", "reconstruct_jets", "reweight_jets"),
@@ -37,26 +39,33 @@ def write_provenance(
                 "cpu_seconds": round(sum(job.cpu_seconds for job in jobs), 1),
                 "megabytes": max(job.megabytes for job in jobs),
             }
-    required = (re.split(r"[^\w-]", line)[0] for line in metadata.requires("tagscan") or ())
     samples = {file.parent.name for file, r in lineage.items() if r.rule.startswith("generate")}
-    provenance = {
+    provenance = provenance_of(params.name, params.study, samples, stages)
+    path.write_text(json.dumps(provenance, indent=1))
+    return provenance
+
+
+def provenance_of(
+    name: str, study: Study, samples: Iterable[str] = (), stages: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """The provenance of a study that finishes now."""
+    required = (re.split(r"[^\w-]", line)[0] for line in metadata.requires("tagscan") or ())
+    return {
         "format": "provenance",
         "version": 1,
-        "study": params.name,
+        "study": name,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "tagscan": __version__,
         "commit": _commit(),
         "seeds": {
-            "study": params.study.seed,
-            "taggers": {name: tagger.seed for name, tagger in params.study.taggers.items()},
+            "study": study.seed,
+            "taggers": {name: tagger.seed for name, tagger in study.taggers.items()},
         },
         "samples": sorted(samples),
         "versions": {"python": platform.python_version(), **versions(*required)},
-        "stages": stages,
-        "settings": params.study.model_dump(mode="json"),
+        "stages": stages or {},
+        "settings": study.model_dump(mode="json"),
     }
-    path.write_text(json.dumps(provenance, indent=1))
-    return provenance
 
 
 def _commit() -> str | None:

@@ -155,7 +155,7 @@ class Flow:
 
     def show_results(self) -> None:
         """Print the results that the run's targets name, as far as they exist."""
-        dag, targets = self.workflow.dag, []
+        dag, targets = self.workflow.dag, list[str]()
         for job in sorted(dag.targetjobs, key=lambda job: job.jobid):
             asked = [file for file in job.output if file in dag.targetfiles]
             targets += map(str, job.input if job.rule.norun else asked or job.output)

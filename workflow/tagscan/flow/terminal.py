@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import time
-from collections import Counter
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,7 @@ from tagscan.cost import Cost
 from tagscan.flow import job as jobs
 from tagscan.flow import records
 from tagscan.flow.forecast import Forecast, Work, disk, duration
-from tagscan.flow.progress import Meter, stage
+from tagscan.flow.progress import Meter
 
 if TYPE_CHECKING:
     from tagscan.flow.rules import Flow
@@ -49,7 +48,7 @@ def watch(flow: "Flow") -> "Terminal | None":
     return terminal
 
 
-class Terminal(LogHandlerBase):  # type: ignore[misc]
+class Terminal(LogHandlerBase):
     """A handler of Snakemake's log. All that it does not know goes on to the `usual` one."""
 
     writes_to_stream, writes_to_file = True, False
@@ -67,6 +66,8 @@ class Terminal(LogHandlerBase):  # type: ignore[misc]
         event, text = getattr(record, "event", None), str(record.msg)
         if event == LogEvent.WORKFLOW_STARTED:
             self._executing = True
+        elif text.startswith("Assuming unrestricted shared filesystem"):
+            pass
         elif not self._executing or self.common_settings.dryrun:
             self._usual.handle(record)
             if text.startswith("This was a dry-run"):
@@ -97,7 +98,7 @@ class Terminal(LogHandlerBase):  # type: ignore[misc]
                     f"same command goes on from there.\nSnakemake's full log: {logs}"
                 )
             elif done == count:
-                self._say(f"Finished {count} job{'s' * (count != 1)} in {taken}.")
+                self._say(f"Finished {_count(count, 'job')} in {taken}.")
 
     def close(self) -> None:
         self.stop(failed=bool(self._failed))
@@ -139,17 +140,14 @@ class Terminal(LogHandlerBase):  # type: ignore[misc]
         named = [dict(job.wildcards.items()) for job in self._jobs.values()]
         lines = self._flow.titles({own["study"] for own in named if "study" in own})
         points = len({(own.get("study"), own["point"]) for own in named if "point" in own})
-        stages = Counter(stage(forecast.jobs[name].rule) for name in forecast.order)
-        counts = ", ".join(f"{count} {name}" for name, count in stages.items())
-        where = f"{points} point{'s' * (points != 1)}, " * bool(points)
-        lines.append(f"{where}{len(named)} job{'s' * (len(named) != 1)}: {counts}")
-        cores = f"{forecast.cores} core{'s' * (forecast.cores != 1)}"
-        if not self._flow.workflow.local_exec:
-            cores = "the cluster, plus the queue"
-        time_left = duration(forecast.outlook()[1])
-        return "\n".join(
-            [*lines, f"Expect about {time_left} on {cores}, and {disk(forecast.jobs)} of disk."]
+        counts = {"point": points, "job": len(named)}
+        size = " and ".join(_count(count, noun) for noun, count in counts.items() if count)
+        local = self._flow.workflow.local_exec
+        where = _count(forecast.cores, "core") if local else "the cluster, plus the queue"
+        needs = (
+            f"about {duration(forecast.outlook()[1])} on {where}, and {disk(forecast.jobs)} of disk"
         )
+        return "\n".join([*lines, f"{size}: {needs}."])
 
     def _begin(self, record: Any) -> None:
         forecast = Forecast(self._new_work(), self._cores)
@@ -172,7 +170,9 @@ class Terminal(LogHandlerBase):  # type: ignore[misc]
             remote = not self._flow.workflow.local_exec and job.output
             built = records.read(Path(job.output[0])) if remote else None
             with meter.lock:
-                meter.forecast.finish(record.job_id, time.monotonic(), built and built.seconds)
+                meter.forecast.finish(
+                    record.job_id, time.monotonic(), built.seconds if built else None
+                )
             self._failed.discard(record.job_id)
 
     def _failure(self, record: Any) -> None:
@@ -191,6 +191,10 @@ class Terminal(LogHandlerBase):  # type: ignore[misc]
             self._say(f"tagscan: {job.output[0]} failed too. Log: {job.log[0]}")
         else:
             self._say(f"\ntagscan: {job.output[0]}: {cause}\nLog: {', '.join(record.log)}\n")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)
 
 
 def _silence(log: Path) -> str:

@@ -189,11 +189,9 @@ class Findings:
     def _fewer_jets(self, point: str) -> float:
         """How many times fewer jets a point trains on than nominal; its variance grows as much."""
         if point not in self._size_factors:
-            sizes, own = (
-                self.study.sizes,
-                settings_at(self.study, parse_point(self.study, point)).sizes,
-            )
-            ratios = (sizes[r][n] / own[r][n] for r in ROLES[:2] for n in self.study.labels)
+            study = self.study
+            own = settings_at(study, parse_point(study, point))
+            ratios = (n / own.counts(r)[k] for r in ROLES[:2] for k, n in study.counts(r).items())
             self._size_factors[point] = max(1, *ratios)
         return self._size_factors[point]
 

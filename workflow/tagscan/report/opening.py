@@ -135,31 +135,36 @@ def _change(findings: Findings, shift: Shift) -> str:
     def size(found: Comparison) -> str:
         return f"{found.quantity(percent=True, starred=False)}".replace("-", "−")
 
-    text = size(shift.main)
     if shift.frozen and shift.retrained:
-        text = f"{size(shift.frozen)} ({size(shift.retrained)} after retraining)"
-    elif findings.can_retrain(shift.main.series):
-        text += " after retraining" if shift.retrained else " without retraining"
-    return f"{text} for {findings.point_label(shift.main.series.point)}"
+        return f"{size(shift.frozen)}, or {size(shift.retrained)} after retraining"
+    how = " after retraining" if shift.retrained else " without retraining"
+    return size(shift.main) + how * findings.can_retrain(shift.main.series)
 
 
 def _scans(findings: Findings) -> Iterator[str]:
+    """The three scans that matter most, each at the value that matters most."""
     for tagger in scanned(findings)[:1]:
         by_scan = groupby(shifts(findings, tagger), lambda shift: shift.scan)
-        largest = [max(own, key=weight) for _, own in by_scan]
-        clear = [shift for shift in largest if shift.main.significant][:3]
+        if not (largest := [max(own, key=weight) for _, own in by_scan]):
+            return
+        first, *others = [shift for shift in largest if shift.main.significant][:3] or largest[:1]
         whose = f"the {_metric(findings)} of {findings.tagger_label(tagger)}"
-        unjudged = any(s.retrained and not s.retrained.judged for s in clear or largest[:1])
-        notes = ["", ""]
-        notes[len(clear) > 1] = "; errors after retraining leave out its noise" * unjudged
-        if clear:
-            yield f"The largest shift in {whose} is {_change(findings, clear[0])}{notes[0]}."
-        elif largest:
-            change = _change(findings, largest[0])
-            yield f"No scan shifts {whose} significantly; the most is {change}{notes[0]}."
-        if changes := [_change(findings, shift) for shift in clear[1:]]:
-            verb = "come" if len(changes) > 1 else "comes"
-            yield f"Next {verb} {' and '.join(changes)}{notes[1]}."
+        scan = f"“{findings.scan_label(first.scan)}”"
+        start = f"{scan} moves {whose} most" if len(largest) > 1 else f"{scan} moves {whose}"
+        if not first.main.significant:
+            start = f"No scan moves {whose} significantly, and {scan} comes nearest"
+        value = findings.change_label(first.scan, first.value)
+        sentences = [f"{start}: {value} gives {_change(findings, first)}"]
+        if others:
+            named = " and ".join(
+                f"“{findings.scan_label(shift.scan)}” "
+                f"({findings.change_label(shift.scan, shift.value)}: {_change(findings, shift)})"
+                for shift in others
+            )
+            sentences.append(f"Next {'come' if len(others) > 1 else 'comes'} {named}")
+        if any(shift.retrained and not shift.retrained.judged for shift in (first, *others)):
+            sentences[-1] += "; the errors leave out the noise of retraining"
+        yield from (f"{sentence}." for sentence in sentences)
 
 
 def _grid(findings: Findings) -> Iterator[str]:

@@ -10,7 +10,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.layout import Page, Part, Picture
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
-from tagscan.report.tables import blocks_of
+from tagscan.report.tables import blocks_of, headline_block
 from tagscan.report.verdicts import caveats, standard, verdicts, warnings
 from tagscan.study.points import table_points
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
@@ -68,6 +68,8 @@ def _parts(findings: Findings, section: str, pictures: Sequence[Picture]) -> Ite
     general = [picture for picture in own if picture.name.split("-")[0] not in _OF_ONE_SCAN]
     shown = (table for table, title in _TABLES.items() if title == section and table in tables)
     blocks = [block for table in shown for block in blocks_of(findings, table)]
+    if section == _TABLES[NOMINAL] and findings.has_thresholds:
+        blocks.insert(0, headline_block(findings))
     if general or blocks:
         yield Part("", general, blocks)
     for table in (*study.scans, *study.grids) if section == "Scans" else ():

@@ -64,8 +64,7 @@ def measures_of(findings: Findings, table: str) -> Iterator[Measure]:
         yield from findings.points[point.name].metrics
 
 
-def value_cell(findings: Findings, measure: Measure) -> Cell:
-    """A measure with its errors."""
+def _value(findings: Findings, measure: Measure) -> Cell:
     found = findings.estimate(measure)
     return findings.quantity(found) if found else _ABSENT
 
@@ -108,7 +107,7 @@ def _with_published(
 ) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for label, measures in lines:
-        rows.append([label, *(value_cell(findings, measure) for measure in measures)])
+        rows.append([label, *(_value(findings, measure) for measure in measures)])
         known = [findings.published(measure) for measure in measures]
         if any(known) and not any(measure.series.frozen for measure in measures):
             k = findings.factor
@@ -147,6 +146,17 @@ def _nominal(findings: Findings) -> Iterator[Block]:
     if rows:
         title = f"Difference in points from {findings.tagger_label(findings.study.reference)}"
         yield Block(f"{title} in the same training", header, rows, paired_errors(findings))
+
+
+def headline_block(findings: Findings) -> Block:
+    """Each tagger's first training at the headline working point, in the first few metrics."""
+    metrics, at = list(findings.metrics)[:3], findings.headline
+    rows = [
+        [findings.label(series), *(_value(findings, Measure(series, m, at)) for m in metrics)]
+        for series in map(findings.main, findings.combined_taggers)
+    ]
+    corner = f"At {percent(at)} {findings.efficiency}" if at else "Tagger"
+    return Block("Headline", [corner, *map(findings.heading, metrics)], rows, _errors(findings))
 
 
 def point_blocks(findings: Findings, point: str) -> Iterator[Block]:
@@ -247,7 +257,7 @@ def _grid(findings: Findings, grid: str) -> Iterator[Block]:
     ]
     for metric in findings.metrics:
         for label, line in lines_of(findings, points_of(study, down, across)).items():
-            cells = iter(value_cell(findings, Measure(series, metric, at)) for series in line)
+            cells = iter(_value(findings, Measure(series, metric, at)) for series in line)
             rows = [
                 [scan_value(v), *(next(cells) for _ in columns)] for v in scan_values(study, down)
             ]

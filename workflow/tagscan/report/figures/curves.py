@@ -79,10 +79,10 @@ def varied_curves(findings: Findings) -> Figures:
         line = min(lines, key=lambda line: taggers.index(line[0].tagger))
         others = [place for place in range(len(points)) if place != at]
         chosen = np.linspace(0, len(others) - 1, min(len(others), _MOST_VARIED)).round().astype(int)
-        styles = {}
+        styles: dict[Series, tuple[str, dict[str, Any]]] = {}
         for place in sorted([at, *(others[i] for i in chosen)]):
             shades, span = ("Blues", at) if place < at else ("Oranges", len(points) - 1 - at)
-            ink = colormaps[shades](0.3 + 0.55 * abs(place - at) / (span or 1))
+            ink: Any = colormaps[shades](0.3 + 0.55 * abs(place - at) / (span or 1))
             label = values[place].label
             label += " (nominal)" * (place == at and label != NOMINAL)
             ink = ink if all(value.numbers for value in values) else colour(len(styles))

@@ -12,7 +12,7 @@ from tagscan.report.answers import scanned, shifts
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
 from tagscan.report.findings import Findings
 from tagscan.report.markup import capitalised, percent, scan_value
 
@@ -61,7 +61,7 @@ def _in_bins(
 
 def _key(findings: Findings, lines: Sequence[Series]) -> dict[str, Line2D]:
     return {
-        findings.label(s): Line2D([], [], linestyle="none", **tagger_style(findings, s.tagger))
+        findings.label(s): swatch(linestyle="none", **tagger_style(findings, s.tagger))
         for s in lines
     }
 

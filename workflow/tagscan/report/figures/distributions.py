@@ -1,7 +1,6 @@
 """Distributions of the taggers' inputs and outputs in the nominal test sample."""
 
 import numpy as np
-from matplotlib.lines import Line2D
 
 from tagscan import roc
 from tagscan.arrays import Array, Awkward, Table, owners, take
@@ -9,7 +8,7 @@ from tagscan.data.lists import flat, lengths, plain_columns
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import class_styles
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, typeset
+from tagscan.report.figures.style import GREY, swatch, typeset
 from tagscan.report.findings import Findings
 from tagscan.train.model import SHARES, Model
 
@@ -80,7 +79,7 @@ def inputs(findings: Findings, sample: Awkward) -> Figures:
         for panel in sheet.panels.flat[len(shown) :]:
             panel.axes.set_visible(False)
         styles = class_styles(findings.study).values()
-        sheet.legend({name: Line2D([], [], color=ink, ls=line) for name, ink, line in styles})
+        sheet.legend({name: swatch(color=ink, ls=line) for name, ink, line in styles})
         yield "features", sheet
 
 
@@ -95,7 +94,7 @@ def outputs(findings: Findings, model: Model, scores: Table) -> Figures:
             xlabel = f"Score, {step if model.cut is not None else training} ({_unit(model)})"
             _histograms(findings, panel, scores[training], scores, typeset(xlabel), tail=1e-4)
         styles = class_styles(findings.study).values()
-        key = {name: Line2D([], [], color=ink, ls=line) for name, ink, line in styles}
+        key = {name: swatch(color=ink, ls=line) for name, ink, line in styles}
         if "single" in steps and model.cut is not None:
             cut = model.calibrated("single", np.array([model.cut]))[0]
             axes = sheet.panels[steps.index("single"), 0].axes
@@ -119,16 +118,14 @@ def overtraining(findings: Findings, model: Model, scores: Table) -> Figures:
             panel.line(tested, SHARES, f"{name}, test", color=ink)
             taught = model.profiles[f"{fit}/{kind}"]
             panel.line(taught, SHARES, f"{name}, training", color=ink, linestyle="--")
-            key[name] = Line2D([], [], color=ink)
+            key[name] = swatch(color=ink)
         panel.log_scale()
         panel.axes.set_ylim(SHARES[0], 1.6)
         panel.label(y="Share above the score" + f", {fit}" * (len(fits) > 1))
     sheet.panel.label(title=findings.tagger_label(model.params.name))
     panel.label(x=f"Score ({_unit(model)})")
     samples = {"test": "-", "training": "--"}
-    sheet.legend(
-        key | {name: Line2D([], [], color=GREY, ls=line) for name, line in samples.items()}
-    )
+    sheet.legend(key | {name: swatch(color=GREY, ls=line) for name, line in samples.items()})
     yield f"overtraining-{model.params.name}", sheet
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tagscan.report.figures.sheet import Sheet
-from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
 from tagscan.report.markup import Quantity
 
 _LINE = 0.2  # inches
@@ -74,7 +73,7 @@ def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
     axes.axvline(unity, color=GREY, linewidth=0.8, zorder=0.5)
     _frame(sheet, quantity, unity, height)
     if len(drawn) > 1:
-        sheet.legend({name: Line2D([], [], **_marker(i)) for i, name in enumerate(drawn)})
+        sheet.legend({name: swatch(**_marker(i)) for i, name in enumerate(drawn)})
         if sum(inches(name) + 0.5 for name in drawn) < left + width:
             sheet.headroom -= 0.17  # The legend stands beside the names of the columns.
     return sheet

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from matplotlib.lines import Line2D
-
 from tagscan.arrays import Array
 from tagscan.report.figures.panel import Panel
-from tagscan.report.figures.style import colour
+from tagscan.report.figures.style import colour, swatch
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ def draw_curves(
     for number, curve in enumerate(curves):
         style = {"color": colour(number), **curve.style}
         top.line(curve.x, curve.values, curve.label, **style)
-        entries[curve.label] = Line2D([], [], **style)
+        entries[curve.label] = swatch(**style)
         if bottom and curve.ratios is not None:
             bottom.line(curve.x, curve.ratios, curve.label, **style)
         elif bottom:

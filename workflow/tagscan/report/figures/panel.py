@@ -184,7 +184,7 @@ def _minor_ticks(axis: Any) -> None:
     name, (low, high) = axis.axis_name, sorted(axis.get_view_interval())
     places = [place for place in axis.get_minorticklocs() if low <= place <= high]
     inwards = {"x": (markers.TICKUP, markers.TICKDOWN), "y": (markers.TICKRIGHT, markers.TICKLEFT)}
-    style = {"linestyle": "none", "color": "black", "markersize": 3, "markeredgewidth": 0.6}
+    style: dict[str, Any] = {"linestyle": "none", "color": "black", "markersize": 3, "mew": 0.6}
     along = getattr(axis.axes, f"get_{name}axis_transform")()
     sides = axis.axes.spines["top" if name == "x" else "right"].get_visible() + 1
     for side, marker in enumerate(inwards[name][:sides]):

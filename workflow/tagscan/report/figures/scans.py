@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.colors import Normalize
-from matplotlib.lines import Line2D
 
 from tagscan.arrays import Array
 from tagscan.evaluate.records import Measure, Series
 from tagscan.report.figures.series import metric_suffix, noise_note, tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, inches, intervals, typeset
+from tagscan.report.figures.style import GREY, inches, intervals, swatch, typeset
 from tagscan.report.findings import Findings
 from tagscan.report.markup import scan_value
 from tagscan.report.tables import lines_of
@@ -58,7 +57,7 @@ def scan_plots(findings: Findings) -> Figures:
                 top.points(listed, found, label, places, **style)
                 ratios = intervals([findings.ratio(m, m.series.at_nominal) for m in measures])
                 bottom.points(listed, ratios, label, places, **style)
-                entries[label] = Line2D([], [], **style)
+                entries[label] = swatch(**style)
             low, high = top.axes.dataLim.intervaly
             if high > 5 * low > 0:
                 top.log_scale()

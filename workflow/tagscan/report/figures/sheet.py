@@ -58,7 +58,7 @@ class Sheet:
         self._size = (columns * (left + width) + right, sum(heights) + gap * (len(heights) - 1))
         self.figure = Figure(self._size)
         FigureCanvasAgg(self.figure)
-        self.panels = np.empty((len(heights), columns), object)  # [row, column]
+        self.panels: Any = np.empty((len(heights), columns), object)  # [row, column]
         for row, column in np.ndindex(self.panels.shape):
             below = sum(heights[row + 1 :]) + gap * (len(heights) - row - 1)
             box = (left + column * (left + width), below, width, heights[row])
@@ -112,16 +112,16 @@ class Sheet:
             axes.xaxis.set_label_coords(x, -(0.07 + 0.18 * _tick_lines(axes)) / high)
             axes.yaxis.set_label_coords(-max(self._left - 0.39, 0.46) / wide, y)
 
-        edge, place = bottom + self._size[1], {"transform": self.figure.dpi_scale_trans}
-        self.figure.text(0.1, 0.06, note, size=8.5, color=GREY, va="bottom", **place)
-        self.figure.text(start, edge + top, sample, size=SMALL, va="top", **place)
+        edge, place = bottom + self._size[1], self.figure.dpi_scale_trans
+        self.figure.text(0.1, 0.06, note, size=8.5, color=GREY, va="bottom", transform=place)
+        self.figure.text(start, edge + top, sample, size=SMALL, va="top", transform=place)
         if labels:
             self.figure.legend(
                 list(self._key.values()),
                 labels,
                 loc="lower left",
                 bbox_to_anchor=(start, edge + above),
-                bbox_transform=place["transform"],
+                bbox_transform=place,
                 **{"ncols": across, "borderaxespad": 0, "borderpad": 0, "handlelength": 1.3},
             )
         beams = "" if stamp.beams and typeset(stamp.beams) in sample else stamp.beams

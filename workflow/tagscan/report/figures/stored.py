@@ -29,9 +29,8 @@ def stored_figures(
     yield from training.rankings(findings, runs)
 
     test, traits = findings.study.sample("test"), findings.study.traits
-    fewer = {label: min(jets, _JETS_DRAWN) for label, jets in test.jets.items()}
     fields = {*traits.features, *(plot.of for plot in traits.plots.values() if plot.of)}
-    sample = join(read_sample(candidates, test.model_copy(update={"jets": fewer}), fields))
+    sample = join(read_sample(candidates, test.model_copy(update={"most": _JETS_DRAWN}), fields))
     templates = {name: t for run in runs.values() for name, t in run[0].templates.items()}
     yield from distributions.inputs(findings, with_jet_weights(sample, templates))
     for tagger, path in zip(findings.study.taggers, scores, strict=True):

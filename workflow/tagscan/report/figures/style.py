@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import mplhep
 import numpy as np
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
 from tagscan.arrays import Array
@@ -60,6 +61,11 @@ def colour(number: int) -> str:
     """The colour of the n-th series, in the present style."""
     colours = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
     return str(colours[number % len(colours)])
+
+
+def swatch(**style: Any) -> Line2D:
+    """A line or a marker for a legend."""
+    return Line2D([], [], **style)
 
 
 def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:

@@ -5,7 +5,7 @@ from matplotlib.lines import Line2D
 
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
 from tagscan.report.findings import Findings
 from tagscan.train.model import Model
 
@@ -49,7 +49,7 @@ def _trials(findings: Findings, panel: Panel, runs: list[Model], place: int) -> 
             ).T
             ink = colour(number)
             panel.line(cuts, [mean, mean - spread, mean + spread], training, color=ink, ls=dashes)
-            key[training] = Line2D([], [], color=ink, linestyle=dashes)
+            key[training] = swatch(color=ink, linestyle=dashes)
     return key
 
 
