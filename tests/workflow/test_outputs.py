@@ -28,9 +28,20 @@ def results(finished):
     return Results(finished.results)
 
 
-def test_the_run_ends_with_table_1_and_where_the_results_are(finished):
-    assert (finished.results / "tables/nominal.md").read_text(encoding="utf-8") in finished.output
-    assert f"Report:  {finished.results / 'report.html'}" in finished.output
+def test_stored_curves_are_those_of_the_scores_and_of_the_figure(results):
+    for point_name, count in (("nominal", 66), ("resolution_1.5", 14)):
+        curve = results.curves(point_name).query("tagger == 'bdt' and training == 'single'")
+        curve = curve[(curve.trained_on == point_name) & curve.high.notna()]
+        scores = results.scores("bdt", point_name)
+        mistag, efficiency, _ = roc_curve(scores.label == 5, scores.single, drop_intermediate=False)
+        assert count / 2 < len(curve) <= count
+        expected = 1 / np.interp(curve["at"] - 1e-12, efficiency, mistag)
+        np.testing.assert_allclose(curve.value, expected, rtol=1e-5)
+        assert ((curve.low < curve.value) & (curve.value < curve.high)).all()
+    drawn = results.figure("varied-resolution").query("series == '1.5'")[: len(curve)]
+    np.testing.assert_allclose(
+        drawn[["x", "value", "low"]], curve[["at", "value", "low"]], rtol=1e-5
+    )
 
 
 def test_files_and_columns_have_their_documented_names(finished, results):

@@ -1,3 +1,4 @@
+import base64
 import html
 import os
 import re
@@ -158,7 +159,7 @@ def test_a_tagger_against_itself_with_other_seeds_is_not_significant(replicated)
 def test_users_text_stays_text_in_tables(replicated):
     tables = replicated.results / "tables"
     assert pd.read_csv(tables / "nominal.csv").label[0] == f"'{AWKWARD} single"
-    assert r"\$\textbackslash{}bad\{ 5\%\_\&\textbar{}" in (tables / "pileup.tex").read_text(
+    assert r"\$\textbackslash{}bad\{ 5\%\_\&$|$" in (tables / "pileup.tex").read_text(
         encoding="utf-8"
     )
     rows = [
@@ -172,23 +173,38 @@ def test_users_text_stays_text_in_tables(replicated):
 @pytest.mark.skipif(
     not shutil.which("chromium") and not os.environ.get("CI"), reason="needs chromium"
 )
-def test_the_page_renders_alone_in_a_browser(replicated, tmp_path):
+@pytest.mark.parametrize("width", [1366, 390])
+def test_the_page_renders_alone_in_a_browser(replicated, tmp_path, width):
     page = (replicated.results / "report.html").read_text(encoding="utf-8")
     assert not re.search(r'(src|href)="(?!data:|#)', page)
-    probe = """<script>addEventListener("load", () => document.body.innerText = [
-        [...document.images].filter(image => image.naturalWidth > 300).length,
-        document.images.length,
-        document.documentElement.scrollWidth <= innerWidth, document.title].join(";"))</script>"""
-    (tmp_path / "report.html").write_text(page + probe, encoding="utf-8")
+    assert 1 <= len(re.findall("<p>", page)) <= 6
+    # A headless window cannot be as narrow as a phone, but a frame can.
+    probe = """<script>addEventListener("load", () => {
+        const page = frames[0].document;
+        page.querySelectorAll("details").forEach(fold => fold.open = true);
+        document.body.innerText = [
+            [...page.images].filter(image => image.naturalWidth > 300).length, page.images.length,
+            page.documentElement.scrollWidth <= frames[0].innerWidth, page.title].join(";")})</script>"""
+    frame = f'<iframe width="{width}" srcdoc="{html.escape(page)}"></iframe>'
+    (tmp_path / "report.html").write_text(f'<meta charset="utf-8">{frame}{probe}', encoding="utf-8")
     quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
     command = ["chromium", "--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet)]
     command += ["--no-sandbox"] * (os.geteuid() == 0)
-    command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,800", "--dump-dom"]
+    command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1500,800", "--dump-dom"]
     dom = subprocess.check_output(
         [*command, (tmp_path / "report.html").as_uri()], text=True, timeout=60
     )
     figures = len(list((replicated.results / "figures").glob("*.png")))
     assert f"<body>{figures};{figures};true;{html.escape(AWKWARD, quote=False)}</body>" in dom
+
+
+def test_every_figure_of_the_page_holds_its_pdf_and_its_numbers(finished):
+    page = (finished.results / "report.html").read_text(encoding="utf-8")
+    links = re.findall(r'<a download="([^"]+)" href="data:[^,]+,([^"]+)"', page)
+    files = (path for path in (finished.results / "figures").iterdir() if path.suffix != ".png")
+    assert {name: base64.b64decode(data) for name, data in links} == {
+        p.name: p.read_bytes() for p in files
+    }
 
 
 def test_snakemakes_own_report_has_the_captions(project):

@@ -16,7 +16,9 @@ def test_slurm_gives_the_metrics_of_a_local_run(finished, empty):
     )
     command = ("run", "tiny", "--profile", "profiles/slurm", *impatient)
     output = empty.tagscan(*command, timeout=600).stdout
-    jobs = re.findall(r"submitted with SLURM jobid (\d+)", output)
+    assert "on the cluster" in output and "Finished" in output and "jobid" not in output
+    log = "".join(path.read_text() for path in empty.folder.glob(".snakemake/log/*"))
+    jobs = re.findall(r"submitted with SLURM jobid (\d+)", log)
     assert 4 <= len(jobs) <= 8  # for some forty steps
     query = ["squeue", "--noheader", "--states=all", "--format=%T %C", f"--jobs={','.join(jobs)}"]
     assert set(subprocess.check_output(query, text=True).splitlines()) == {"COMPLETED 1"}

@@ -142,7 +142,5 @@ def _published(findings: Findings, panel: Panel, metric: str, lines: Lines) -> d
             panel.points(
                 at, rows, f"{label}, published", places, **_PUBLISHED | shape, color=style["color"]
             )
-            found[f"published, {series.training}"] = Line2D(
-                [], [], **_PUBLISHED | shape, color=GREY
-            )
+            found[f"published, {series.training}"] = swatch(**_PUBLISHED | shape, color=GREY)
     return found
