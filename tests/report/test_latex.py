@@ -23,7 +23,8 @@ pytestmark = pytest.mark.skipif(
 def faults(blocks, folder, size=10):
     """What LaTeX says against these tables in an A4 article that loads no package."""
     tables = "\\clearpage\n".join(map(latex_tables, blocks))
-    text = f"\\documentclass[a4paper,{size}pt]{{article}}\\begin{{document}}\n{tables}\\end{{document}}"
+    start = f"\\documentclass[a4paper,{size}pt]{{article}}\\begin{{document}}\n"
+    text = f"{start}{tables}\\end{{document}}"
     (folder / "tables.tex").write_text(text, encoding="ascii")
     command = ["pdflatex", "-interaction=batchmode", "-no-shell-escape", "tables.tex"]
     subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, timeout=120)
@@ -53,7 +54,7 @@ def test_symbols_are_printed_and_commands_are_not_run(tmp_path):
         r"\input{x} 5% & $a_b^c$ #~",
         "[*] 漢",
     ]
-    block = Block("Λ ± 1", ["Source", "<|>"], [[label, Quantity(2, 1, 3)] for label in labels], "ϒ")
+    block = Block("Λ ± 1", ["Source", "<|>"], [[label, Quantity(2, 1, 3)] for label in labels], "Ω")
     assert faults([block], tmp_path) == []
     text = "".join(printed(tmp_path).split())
     assert [

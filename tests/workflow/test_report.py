@@ -184,7 +184,8 @@ def test_the_page_renders_alone_in_a_browser(replicated, tmp_path, width):
         page.querySelectorAll("details").forEach(fold => fold.open = true);
         document.body.innerText = [
             [...page.images].filter(image => image.naturalWidth > 300).length, page.images.length,
-            page.documentElement.scrollWidth <= frames[0].innerWidth, page.title].join(";")})</script>"""
+            page.documentElement.scrollWidth <= frames[0].innerWidth, page.title
+        ].join(";")})</script>"""
     frame = f'<iframe width="{width}" srcdoc="{html.escape(page)}"></iframe>'
     (tmp_path / "report.html").write_text(f'<meta charset="utf-8">{frame}{probe}', encoding="utf-8")
     quiet = ("gpu", "quic", "background-networking", "component-update", "sync")

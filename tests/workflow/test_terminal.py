@@ -5,6 +5,12 @@ import re
 from tagscan.results import Results
 
 POINT = "results/tiny/points/resolution_1.5/metrics.csv"
+BROKEN = """
+class Broken:
+    def fit(self, x, y, sample_weight=None):
+        1 / 0
+    def predict_proba(self, x): ...
+"""
 OWN_RULE = """
 from tagscan.fingerprints import WORKFLOW
 include: WORKFLOW / "Snakefile"
@@ -49,10 +55,7 @@ def test_a_table_and_a_point_end_with_their_numbers_even_if_nothing_runs(project
 
 
 def test_a_failure_shows_its_cause_and_its_log_once(project):
-    project.write(
-        "broken.py",
-        "class Broken:\n    def fit(self, x, y, sample_weight=None):\n        1 / 0\n    def predict_proba(self, x): ...\n",
-    )
+    project.write("broken.py", BROKEN)
     project.change({"taggers": {"own": {"kind": "estimator", "estimator": "broken.Broken"}}})
     output = project.run("results/tiny/points/nominal/models/own.npz", ok=False).stdout
     assert output.count("division by zero") == 1 and "Traceback" not in output

@@ -14,7 +14,7 @@ from tagscan.report.figures.overlay import Curve, draw_curves
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, colour, intervals
+from tagscan.report.figures.style import GREY, colour, intervals, swatch
 from tagscan.report.findings import Findings
 from tagscan.report.tables import lines_of
 from tagscan.study.points import Point, points_of, scan_values

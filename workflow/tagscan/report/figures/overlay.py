@@ -33,7 +33,7 @@ def draw_curves(
             bottom.line(curve.x, curve.ratios, curve.label, **style)
         elif bottom:
             bottom.axes.axhline(1, zorder=1, **style | {"linewidth": 1})
-            bottom.label(y=f"Ratio to {curve.label}")
+            bottom.label(y=f"Ratio to {curve.label}" if len(curve.label) < 24 else "Ratio")
     for panel in filter(None, (top, bottom)):
         panel.axes.margins(x=0)
         low, high = panel.axes.dataLim.intervaly
