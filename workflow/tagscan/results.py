@@ -39,6 +39,10 @@ class Results:
         """The paired ratios between points, taggers and trainings."""
         return self._table("comparisons.csv")
 
+    def systematics(self) -> pd.DataFrame:
+        """Each source's shifts down and up, and their total."""
+        return self._table("systematics.csv")
+
     def curves(self, point: str = NOMINAL) -> pd.DataFrame:
         """A point's rejection or purity against the signal efficiency `at`, with its 68% band.
 

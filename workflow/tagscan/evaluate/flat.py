@@ -10,7 +10,7 @@ from tagscan.evaluate.estimates import rejection
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram
 
 _THINNING = 5  # A bin of pT has fewer candidates than the sample, so its curve needs fewer steps.
-_MIN_SIGNAL = 20  # effective candidates, to set a bin's threshold
+_MIN_SIGNAL = 50  # effective candidates, to set a bin's threshold
 
 
 class FlatEfficiency:

@@ -130,6 +130,12 @@ def scanned(findings: Findings) -> list[str]:
     return [name for name in dict.fromkeys((*order, *findings.study.taggers)) if name in present]
 
 
+def is_drawn(findings: Findings, scan: str) -> bool:
+    """Whether a scan has figures. Sources that only reweight come by the dozen: they are ranked."""
+    own = findings.study.scans[scan]
+    return not (own.reweights and own.systematic and not own.retrain and len(own.values) <= 2)
+
+
 def leading(findings: Findings) -> str:
     """The tagger that the study is about: the reference, unless another clearly beats it."""
     reference = findings.main(findings.study.reference)

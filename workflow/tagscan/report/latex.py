@@ -1,21 +1,26 @@
 """Tables as LaTeX that needs no package, and that fits the text of an A4 article.
 
-Widths are estimated, in ems. Long words are broken into lines, and a table that is still too wide
-or too long goes on in another.
+Widths are estimated, in ems. A wide table gets shorter lines and then smaller type; one that is
+still too wide, or too long, goes on in another.
 """
 
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from tagscan.report.markup import Quantity
 from tagscan.report.tables import PUBLISHED, Block, Cell
 
-_TEXT_WIDTH = 35.0  # of the class `article` in \small, at 10, 11 or 12 pt
-_TEXT_HEIGHT = 34  # lines, with those of the caption
-_PADDING = 0.9  # of each column
-_FIRST_COLUMN = (15.0, 10.5)  # the widest that it may be; and where that spares splitting the table
-_OTHER_COLUMNS = 10.0
+_TEXT_WIDTHS = {"small": 35.0, "footnotesize": 38.5, "scriptsize": 42.0}
+"""Those of the class `article` in each size of type, be it at 10, 11 or 12 pt."""
+_TEXT_HEIGHT = 33  # lines, with those of the caption
+_PADDING = 0.75  # of each column
+_WIDEST = ((15.0, 10.0), (15.0, 4.0), (10.5, 4.0))  # the first column, and the others' headings
+_WIDEST_CELL = 10.0
+
+Grid = list[list[list[Cell]]]
+"""For each row and column, the lines of its cell."""
 
 _GREEK = dict(
     zip(
@@ -155,20 +160,8 @@ def _character(character: str) -> str:
 
 def latex_tables(block: Block) -> str:
     """The block as one float, or as several if it does not fit a page."""
-    for first in _FIRST_COLUMN:
-        limits = _limits(block, first)
-        grid = [
-            [_lines(c, n) for c, n in zip(row, limits, strict=True)]
-            for row in (block.header, *block.rows)
-        ]
-        widths = [
-            _PADDING + max(_width(line) for cell in column for line in cell)
-            for column in zip(*grid, strict=True)
-        ]
-        widths[0] += any(row[0] == PUBLISHED for row in block.rows)
-        if len(groups := _column_groups(widths)) == 1:
-            break
-    header, *rows = grid
+    layouts = (_layout(block, size, *widest) for size in _TEXT_WIDTHS for widest in _WIDEST)
+    size, (header, *rows), groups = min(layouts, key=lambda layout: len(layout[2]))
     caption = f"{block.title}. {block.note}"
     room = max(_TEXT_HEIGHT - int(_width(caption) / 28) - max(map(len, header)) - 2, 6)
     floats: list[list[str]] = []
@@ -182,7 +175,8 @@ def latex_tables(block: Block) -> str:
             floats[-1].append(_tabular([[row[i] for i in (0, *group)] for row in (header, *part)]))
             used += lines
     return "".join(
-        "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\\sloppy\n"
+        f"\\begin{{table}}[htbp]\n\\centering\\sloppy\\{size}\n"
+        "\\setlength{\\tabcolsep}{3pt}\\renewcommand{\\arraystretch}{1.15}\n"
         f"\\caption{{{_breakable(f'{block.title}, continued' if number else caption)}}}\n"
         + "\\par\\medskip\n".join(["", *tabulars])
         + "\\end{table}\n"
@@ -190,12 +184,19 @@ def latex_tables(block: Block) -> str:
     )
 
 
-def _limits(block: Block, first: float) -> list[float]:
-    """How wide each column's words may run: no wider than its numbers, within reason."""
-    columns = list(zip(block.header, *block.rows, strict=True))[1:]
-    words = (max(map(_width, str(head).split()), default=0) for head, *_ in columns)
-    cells = (max(map(_width, cells), default=0) for _, *cells in columns)
-    return [first, *(min(max(*both, 4), _OTHER_COLUMNS) for both in zip(words, cells, strict=True))]
+def _layout(block: Block, size: str, first: float, heading: float) -> tuple[str, Grid, list[range]]:
+    """The size of type, the cells in lines, and the columns that stand together."""
+    rows, limits = (block.header, *block.rows), [first]
+    for head, *cells in list(zip(*rows, strict=True))[1:]:
+        unbroken = max(map(_width, [*str(head).split(), *cells]), default=0)
+        limits.append(min(max(unbroken, heading), _WIDEST_CELL))
+    grid = [list(map(_lines, row, limits)) for row in rows]
+    widths = [
+        _PADDING + max(_width(line) for cell in column for line in cell)
+        for column in zip(*grid, strict=True)
+    ]
+    widths[0] += any(row[0] == PUBLISHED for row in block.rows)
+    return size, grid, _column_groups(widths, _TEXT_WIDTHS[size])
 
 
 def _width(cell: Cell) -> float:
@@ -207,6 +208,7 @@ def _width(cell: Cell) -> float:
     return sum(map(_character_width, cell))
 
 
+@cache
 def _character_width(character: str) -> float:
     if character in " .,:;'!ijlft()[]":
         return 0.35 if character in " ft()" else 0.29
@@ -225,19 +227,19 @@ def _lines(cell: Cell, limit: float) -> list[Cell]:
     return [*next((own for own in options if max(map(_width, own)) <= limit), cell)]
 
 
-def _column_groups(widths: Sequence[float]) -> list[range]:
+def _column_groups(widths: Sequence[float], room: float) -> list[range]:
     """The columns after the first, in as few groups of equal length as fit beside it."""
     count = len(widths) - 1
     for parts in range(1, count + 1):
         size = -(-count // parts)
         groups = [range(i, min(i + size, count + 1)) for i in range(1, count + 1, size)]
-        if all(widths[0] + sum(widths[i] for i in group) <= _TEXT_WIDTH for group in groups):
+        if all(widths[0] + sum(widths[i] for i in group) <= room for group in groups):
             break
     return groups
 
 
-def _row_groups(rows: Sequence[list[list[Cell]]], room: int) -> Iterator[list[list[list[Cell]]]]:
-    part: list[list[list[Cell]]] = []
+def _row_groups(rows: Grid, room: int) -> Iterator[Grid]:
+    part: Grid = []
     for row in rows:
         full = sum(max(map(len, own)) for own in (*part, row)) > room
         if part and full and row[0] != [PUBLISHED]:

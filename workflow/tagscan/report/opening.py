@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 
 from tagscan.data.traits import REAL_HEAVY_FLAVOUR
 from tagscan.evaluate.records import Measure, Series
@@ -20,12 +20,15 @@ from tagscan.report.answers import (
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import percent, scan_value
+from tagscan.report.systematics import breakdown, main_series, observables, sources
+from tagscan.report.systematics_table import total_cells
 
+_MOST = 6
 _WITHOUT_NOISE = "the error leaves out the noise of training"
 
 
 def opening(findings: Findings) -> list[str]:
-    """At most six: the level, the kind of tagger, its training, two on scans and one on a grid."""
+    """The level, the kind of tagger, its training, scans, a grid and, if six allow, the total."""
     compared = [found for found in methods(findings) if found.ratio]
     parts = (
         _level(findings),
@@ -33,8 +36,9 @@ def opening(findings: Findings) -> list[str]:
         _trainings(findings, compared),
         _scans(findings),
         _grid(findings),
+        _total(findings),
     )
-    return [sentence for part in parts for sentence in part]
+    return list(islice(chain(*parts), _MOST))
 
 
 def _metric(findings: Findings) -> str:
@@ -199,3 +203,24 @@ def _grid(findings: Findings) -> Iterator[str]:
                 f"{double}{end}"
             )
             return
+
+
+def _total(findings: Findings) -> Iterator[str]:
+    count, covered = len(sources(findings)), main_series(findings)
+    lines = [s for s in map(findings.main, scanned(findings)) if s in covered]
+    for series in lines[:1] if count > 1 else ():
+        shown = {
+            own.words: breakdown(findings, series, own, findings.headline)
+            for own in observables(findings)[:2]
+        }
+        totals = [
+            f"{total_cells(found)[0]} on the {words}"
+            for words, found in shown.items()
+            if any(found.total.resolved)
+        ]
+        where = " at its fixed threshold" * findings.has_thresholds
+        if totals:
+            yield (
+                f"For {findings.tagger_label(series.tagger)}{where}, the resolved ones of {count} "
+                f"sources of uncertainty add up to {' and '.join(totals)}."
+            )

@@ -17,7 +17,11 @@ from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 _OF_ONE_SCAN = ("scan", "varied", "grid", "gain")
 _TABLES = {NOMINAL: "Performance", MEAN_RATIOS: "Comparisons", SYSTEMATICS: "Systematics"}
-_FIRST = {"curves": ("rejection", "purity", "calibration")}
+_FIRST = {
+    "shifts": ("shifts", "systematics"),
+    "comparisons": ("comparisons",),
+    "curves": ("rejection", "purity", "calibration"),
+}
 
 
 def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], path: Path) -> None:
@@ -26,8 +30,8 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
     names = sorted(file.stem for file in figures.glob("*.png"))
     names.sort(key=lambda name: kinds.get(name.split("-")[0], len(kinds)))
     pictures = {name: Picture.read(figures, name, _caption(name)[1]) for name in names}
-    wanted = (study.figures.first, "shifts", "comparisons", "curves")
-    name = next((n for kind in wanted for n in _FIRST.get(kind, (kind,)) if n in names), "")
+    wanted = (kind for key in (study.figures.first, *_FIRST) for kind in _FIRST[key])
+    name = next((n for kind in wanted for n in names if n.split("-")[0] == kind), "")
     first = pictures.pop(name, None)
     sections = {title: list(_parts(findings, title, [*pictures.values()])) for title in SECTIONS}
     Page(
@@ -35,7 +39,7 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
         subtitle=_sample(findings),
         opening=opening(findings),
         first=first,
-        remarks=[*getattr(study.source, "remarks", ()), *warnings(findings)],
+        remarks=warnings(findings),
         notes=[standard(findings), *caveats(findings)],
         sections={title: parts for title, parts in sections.items() if parts},
         verdicts=verdicts(findings),

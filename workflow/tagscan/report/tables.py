@@ -1,7 +1,7 @@
 """What each table shows, in no markup yet."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, percent, scan_value
 from tagscan.report.methods import replicated
+from tagscan.report.systematics import few_effective
 from tagscan.study.points import Point, points_of, scan_values, table_points
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
@@ -38,7 +39,14 @@ def blocks_of(findings: Findings, table: str) -> list[Block]:
         from tagscan.report.systematics_table import systematics_blocks  # which builds on this
 
         return list(systematics_blocks(findings))
-    return list((_scan if table in findings.study.scans else _grid)(findings, table))
+    blocks = (_scan if table in findings.study.scans else _grid)(findings, table)
+    return _warned(findings, blocks, (point.name for point in table_points(findings.study)[table]))
+
+
+def _warned(findings: Findings, blocks: Iterable[Block], points: Iterable[str]) -> list[Block]:
+    """With a note on each of these points whose weights leave too few effective candidates."""
+    warnings = [text for point in points if (text := few_effective(findings, point))]
+    return [replace(block, note=" ".join([block.note, *warnings])) for block in blocks]
 
 
 def lines_of(findings: Findings, points: Sequence[Point]) -> dict[str, list[Series]]:
@@ -159,8 +167,12 @@ def headline_block(findings: Findings) -> Block:
     return Block("Headline", [corner, *map(findings.heading, metrics)], rows, _errors(findings))
 
 
-def point_blocks(findings: Findings, point: str) -> Iterator[Block]:
+def point_blocks(findings: Findings, point: str) -> list[Block]:
     """One point at all working points; and its changes, where the findings have nominal too."""
+    return _warned(findings, _point(findings, point), [point] * (NOMINAL in findings.points))
+
+
+def _point(findings: Findings, point: str) -> Iterator[Block]:
     header, where = _by_working_point(findings), findings.point_label(point)
     for metric, words in findings.metrics.items():
         lines = {

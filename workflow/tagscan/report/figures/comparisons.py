@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tagscan.evaluate.records import Measure
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.report.answers import Comparison, methods, scanned, shifts
+from tagscan.report.answers import Comparison, is_drawn, methods, scanned, shifts
 from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.findings import Findings
@@ -55,7 +55,7 @@ def shift_forests(findings: Findings) -> Figures:
     """For each tagger that is scanned, the scans by how far they move it."""
     for number, tagger in enumerate(scanned(findings)):
         rows = []
-        for shift in shifts(findings, tagger):
+        for shift in (own for own in shifts(findings, tagger) if is_drawn(findings, own.scan)):
             modes = {"retrained": shift.retrained, "frozen": shift.frozen}
             if not findings.can_retrain(shift.main.series):
                 modes = {"change": shift.main}

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from tagscan.evaluate.records import Series
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.report.answers import scanned
+from tagscan.report.answers import is_drawn, scanned
 from tagscan.report.figures.overlay import Curve, draw_curves
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tagger_style
@@ -65,7 +65,7 @@ def performance_curves(findings: Findings) -> Figures:
 def varied_curves(findings: Findings) -> Figures:
     """For each scan, one tagger's curve at each value, over nominal's; retrained, if it is."""
     study, metric, taggers = findings.study, findings.main_metric, scanned(findings)
-    for scan in study.scans:
+    for scan in (scan for scan in study.scans if is_drawn(findings, scan)):
         points, values = points_of(study, scan), scan_values(study, scan)
         at = points.index(Point())
         lines = [

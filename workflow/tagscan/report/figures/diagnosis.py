@@ -133,7 +133,8 @@ def mistags(findings: Findings) -> Figures:
         panel.note(cause, list(bars), rate, quantity=quantity)
         start = start + rate
     panel.axes.set_yticks(range(len(bars)), labels, size=SMALL)
-    panel.axes.tick_params(axis="y", which="both", length=0)
+    panel.axes.tick_params(axis="y", length=0)
+    panel.axes.yaxis.minorticks_off()
     panel.axes.set(xlim=(0, 1.05 * start.max() or 1), ylim=(len(bars) - 0.35, -0.65))
     panel.label(x=quantity)
     panel.variable = "tagger or point"

@@ -69,7 +69,7 @@ def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
         ink = colour(drawn.index(name)) if name in drawn and len(drawn) > 1 else "black"
         write(end, -0.02, typeset(name, 0.95), ha="right", va="bottom", color=ink, ma="right")
         for row, y in zip(rows, places, strict=True):
-            write(end, y, _cell({**row.numbers, **row.aside}.get(name)), ha="right", color=ink)
+            write(end, y, _cell({**row.numbers, **row.aside}.get(name)), ha="right")
     axes.axvline(unity, color=GREY, linewidth=0.8, zorder=0.5)
     _frame(sheet, quantity, unity, height)
     if len(drawn) > 1:
@@ -125,7 +125,11 @@ def _shown(number: Quantity) -> tuple[float, float, float]:
 
 
 def _cell(number: Quantity | None) -> str:
-    return str(number).replace("-", "−") if number else ""
+    if not number:
+        return ""
+    value, up, down = number.parts()
+    uneven = f"{value}$^{{+{up}}}_{{−{down}}}$" + "%" * number.percent + number.mark
+    return (str(number) if up == down else uneven).replace("-", "−")
 
 
 def _marker(number: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from matplotlib.colors import Normalize
 
 from tagscan.arrays import Array
 from tagscan.evaluate.records import Measure, Series
+from tagscan.report.answers import is_drawn
 from tagscan.report.figures.series import metric_suffix, noise_note, tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, inches, intervals, swatch, typeset
@@ -38,7 +39,7 @@ def _places(values: Sequence[Value]) -> tuple[Array, bool]:
 def scan_plots(findings: Findings) -> Figures:
     """Each metric over each scan, with its ratio to nominal."""
     study, at = findings.study, findings.headline
-    for scan in study.scans:
+    for scan in (scan for scan in study.scans if is_drawn(findings, scan)):
         values, lines = scan_values(study, scan), _main_lines(findings, points_of(study, scan))
         (x, to_scale), names = _places(values), list(map(scan_value, values))
         ordered = all(value.numbers for value in study.scans[scan].values)
@@ -86,7 +87,7 @@ def heat_maps(findings: Findings) -> Figures:
         known = [findings.factor * own.value for line in found.values() for own in line if own]
         scale, ticks = Normalize(min(known), max(known)), [typeset(row, 1.2) for row in rows]
         width, height = max(0.85 * len(columns), 3.2), max(0.45 * len(rows), 1.6)
-        left = 0.65 + max(inches(tick, 11) for tick in ticks)
+        left = 0.55 + max(inches(tick, 11) for tick in ticks)
         sheet = Sheet([height] * len(found), 1, width, left, right=1.15, stacked=False)
         for panel, (label, line) in zip(sheet.panels[:, 0], found.items(), strict=True):
             values = [findings.factor * own.value if own else np.nan for own in line]
@@ -105,7 +106,8 @@ def heat_maps(findings: Findings) -> Figures:
                 panel.note(series, columns, numbers, quantity=findings.heading(metric, at))
             panel.axes.set_yticks(np.arange(len(rows)) + 0.5, ticks)
             panel.name_ticks(np.arange(len(columns)) + 0.5, columns)
-            panel.axes.tick_params(which="both", length=0)
+            panel.axes.tick_params(length=0)
+            panel.axes.minorticks_off()
             panel.label(y=findings.scan_label(scans[0]), title=label)
             panel.variable = findings.scan_label(scans[1])
         panel.label(x=findings.scan_label(scans[1]))

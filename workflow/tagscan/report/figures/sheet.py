@@ -95,7 +95,7 @@ class Sheet:
         sample, note = typeset(stamp.sample, room), typeset(self.footnote, width - 0.2, 8.5)
         heading = f"{stamp.experiment} Simulation {stamp.status}"
         if inches(heading, 14) + inches(stamp.beams, 11) > room:  # They would run together.
-            sample = typeset(", ".join(filter(None, (stamp.beams, stamp.sample))), room)
+            sample = typeset("; ".join(filter(None, (stamp.beams, stamp.sample))), room)
         labels = [typeset(label, room - 0.5) for label in self._key]
         across = max(int(room // (max(map(inches, labels), default=0) + 0.4)), 1)
         titles = max(_lines(panel.axes.get_title("left")) for panel in self.panels[0])

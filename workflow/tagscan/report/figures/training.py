@@ -74,7 +74,8 @@ def rankings(findings: Findings, models: dict[str, list[Model]]) -> Figures:
             panel.axes.plot(shares, rows, "k.", markersize=3)
             panel.note(f"replica {number}", names, shares, quantity=quantity)
         panel.axes.set_yticks(rows, labels, size=SMALL)
-        panel.axes.tick_params(axis="y", which="both", length=0)
+        panel.axes.tick_params(axis="y", length=0)
+        panel.axes.yaxis.minorticks_off()
         panel.axes.set_ylim(len(names) - 0.3, -0.7)
         panel.label(x=quantity)
         panel.variable = "feature"
