@@ -84,6 +84,10 @@ def invented_findings(study):
     for point in listed_points(study):
         found = points[point.name] = PointEvaluation()
         for series in series_of(study, point):
+            shape = (len(study.evaluation.working_points), len(study.evaluation.pt_bins), 21)
+            for name in ("signal", *study.classes.backgrounds):
+                rates = rng.uniform(0.1, 0.5) * rng.uniform(0.97, 1.03, shape)
+                found.details[f"{series.path}/{name}/resampled"] = rates
             replicas = study.replicas_of(series.tagger, at_nominal=not point.values)
             for metric in metrics if thresholds else study.metrics:
                 for at in study.evaluation.working_points if thresholds else [None]:

@@ -31,7 +31,7 @@ def true_double_ratio(separations, at):
 def test_the_opening_gives_the_true_numbers_in_the_scans_words(gridded):
     findings, by_point = gridded
     truth = {point: true_rejection(separation, 0.6) for point, separation in by_point.items()}
-    level, kind, largest, second, grid = opening(findings)
+    level, kind, largest, second, grid, total = opening(findings)
     for sentence, after, expected in (
         (level, "rejection of", truth["nominal"]),
         (kind, "Trees (fisher) has", true_rejection(1.7, 0.6) / truth["nominal"]),
@@ -44,6 +44,7 @@ def test_the_opening_gives_the_true_numbers_in_the_scans_words(gridded):
     assert largest.startswith(
         "“Scale of the widths” moves the light-jet rejection of Trees (bdt) most"
     )
+    assert "2 sources of uncertainty add up to" in total
     assert not re.search("resolution_|pileup_", " ".join(opening(findings)))
 
 

@@ -48,8 +48,8 @@ class Panel:
         if x:
             self.axes.set_xlabel(typeset(x, width + 0.5, 11))
         if y:
-            size = 11.5 if inches(y, 11) < height else 10
-            self.axes.set_ylabel(typeset(y, max(height, inches(y, size) * 0.65), size), size=size)
+            size = 11.5 if inches(y, 11) < height + 0.1 else 10
+            self.axes.set_ylabel(typeset(y, height + 0.25, size, most=2), size=size)
         if title:
             self.axes.set_title(typeset(title, width, 10.5), loc="left", pad=4)
 

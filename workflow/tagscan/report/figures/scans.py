@@ -111,6 +111,8 @@ def heat_maps(findings: Findings) -> Figures:
             panel.label(y=findings.scan_label(scans[0]), title=label)
             panel.variable = findings.scan_label(scans[1])
         panel.label(x=findings.scan_label(scans[1]))
+        if inches(findings.scan_label(scans[0])) > 1.6 * height:  # Its axis may cut it short.
+            sheet.footnote = f"Rows: {findings.scan_label(scans[0])}."
         tall = height * len(found) + 0.58 * (len(found) - 1)
         bar = sheet.figure.colorbar(mesh, cax=sheet.add_axes((left + width + 0.1, 0, 0.16, tall)))
         bar.set_label(typeset(findings.heading(metric, at), tall, 10.5), size=10.5)

@@ -79,10 +79,11 @@ def inches(text: str, size: float = SMALL) -> float:
     return max(map(len, plain(text, "\n").split("\n"))) * size * _CHARACTER
 
 
-def typeset(text: str, width: float = np.inf, size: float = SMALL) -> str:
-    """Anyone's text as matplotlib should get it, in lines of about so many inches."""
+def typeset(text: str, width: float = np.inf, size: float = SMALL, most: int | None = None) -> str:
+    """Anyone's text as matplotlib should get it, in at `most` lines of about so many inches."""
     letters = max(int(min(width / (size * _CHARACTER), 1000)), 8)
-    lines = map(mathtext, textwrap.wrap(text, letters, break_on_hyphens=False))
+    cut = textwrap.wrap(text, letters, break_on_hyphens=False, max_lines=most, placeholder=" …")
+    lines = map(mathtext, cut)
     return re.sub(r"\bpT\b", "$p_{T}$", "\n".join(lines)).replace("e⁺e⁻", "$e^{+}e^{-}$")
 
 
