@@ -211,4 +211,5 @@ def test_a_sample_too_large_to_hold_is_evaluated_alike(finished, monkeypatch):
                 (estimate.value, estimate.low), rel=tolerance
             )
         for name, detail in whole.details.items():
-            np.testing.assert_allclose(streamed.details[name], detail, rtol=1e-4)
+            within = max(tolerance * name.endswith("flat"), 1e-4)  # That has thresholds too.
+            np.testing.assert_allclose(streamed.details[name], detail, rtol=within)

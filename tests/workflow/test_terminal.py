@@ -56,7 +56,7 @@ def test_a_table_and_a_point_end_with_their_numbers_even_if_nothing_runs(project
 
 def test_a_failure_shows_its_cause_and_its_log_once(project):
     project.write("broken.py", BROKEN)
-    project.change({"taggers": {"own": {"kind": "estimator", "estimator": "broken.Broken"}}})
+    project.change({"taggers": {"own": {"kind": "estimator", "path": "broken.Broken"}}})
     output = project.run("results/tiny/points/nominal/models/own.npz", ok=False).stdout
     assert output.count("division by zero") == 1 and "Traceback" not in output
     (log,) = re.findall(r"(?m)^Log: (.*)", output)

@@ -59,6 +59,7 @@ class Terminal(LogHandlerBase):
         super().__init__(flow.workflow.output_settings, None)
         self._flow, self._usual = flow, usual
         self._meter: Meter | None = None
+        self._would_run = ""
         self._jobs: dict[Hashable, Any] = {}
         self._executing, self._failed = False, set[Hashable]()
 
@@ -70,8 +71,10 @@ class Terminal(LogHandlerBase):
             pass
         elif not self._executing or self.common_settings.dryrun:
             self._usual.handle(record)
-            if text.startswith("This was a dry-run"):
-                self._say(self._plan(Forecast(self._new_work(), self._cores)))
+            if event == LogEvent.RUN_INFO and not self._jobs:  # Later, its jobs count as finished.
+                self._would_run = self._plan(Forecast(self._new_work(), self._cores))
+            elif text.startswith("This was a dry-run"):
+                self._say(self._would_run)
         elif handle := self._handlers.get(event):
             handle(record)
         elif text.startswith(_NOTHING_TO_DO):
@@ -142,6 +145,8 @@ class Terminal(LogHandlerBase):
         points = len({(own.get("study"), own["point"]) for own in named if "point" in own})
         counts = {"point": points, "job": len(named)}
         size = " and ".join(_count(count, noun) for noun, count in counts.items() if count)
+        if not size:
+            return "Only the targets are left to confirm."
         local = self._flow.workflow.local_exec
         where = _count(forecast.cores, "core") if local else "the cluster, plus the queue"
         needs = (

@@ -168,6 +168,8 @@ class Findings:
     def _scatter(self, measure: Measure, reference: Series) -> Scatter | None:
         """What training adds to a ratio: from the two trainings' replicas, or else nominal's."""
         pair = (measure.series, reference)
+        if not self.learn(*pair):
+            return None
         own = [self._log_replicas(measure._replace(series=series)) for series in pair]
         if paired := paired_scatter(*own):
             return paired
@@ -202,7 +204,12 @@ class Findings:
 
     def lacks_training(self, found: Ratio, series: Series, reference: Series) -> bool:
         """Whether a ratio compares two trainings, but its error is the test sample's alone."""
-        return not (found.with_training or self.same_model(series, reference))
+        trained_apart = self.learn(series, reference) and not self.same_model(series, reference)
+        return trained_apart and not found.with_training
+
+    def learn(self, *series: Series) -> bool:
+        """Whether any of these taggers learns. One that is given has no noise from training."""
+        return any(self.study.taggers[own.tagger].learns for own in series)
 
     @property
     def has_replicas(self) -> bool:

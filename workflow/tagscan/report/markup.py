@@ -39,7 +39,8 @@ class Quantity:
         """The quantity in LaTeX."""
         value, up, down = self.parts()
         text = f"{value} \\pm {up}" if up == down else f"{value}^{{+{up}}}_{{-{down}}}"
-        return "$" + (text if up else f"> {value}") + "$" + "\\%" * self.percent + self.mark
+        end = ("%" * self.percent + self.mark).replace("%", "\\%")
+        return "$" + (text if up else f"> {value}") + "$" + end
 
 
 def markdown(text: str) -> str:

@@ -1,5 +1,6 @@
 """The few sentences that open the report and close a run."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, islice
@@ -84,8 +85,10 @@ def _times(findings: Findings, found: Comparison) -> str:
 
 def _judgement(findings: Findings, found: Comparison) -> str:
     """The end of a sentence."""
+    if found.ratio and math.isnan(found.ratio.high):
+        return f", since none of the {findings.background} pass it."
     if not found.judged:
-        return f" ({_WITHOUT_NOISE})."
+        return f"; {_WITHOUT_NOISE}."
     if found.ratio and found.ratio.is_identity:
         return ": the same candidates pass."
     if not found.means:
@@ -195,7 +198,7 @@ def _grid(findings: Findings) -> Iterator[str]:
             differs = cell.double.p_value < findings.study.verdicts.p_value
             end = f", which {'differs significantly from' if differs else 'is compatible with'} 1."
             if findings.lacks_training(cell.double, cell.series, cell.base):
-                end = f" ({_WITHOUT_NOISE})."
+                end = f"; {_WITHOUT_NOISE}."
             yield (
                 f"For {findings.label(like)}, the factor of {first} from "
                 f"“{findings.scan_label(down)}” at {scan_value(cell.first)} becomes {then} with "

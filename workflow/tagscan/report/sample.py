@@ -13,8 +13,8 @@ def stamp_words(study: Study) -> tuple[str, str]:
     return _beams(study.source.collisions), "; ".join(filter(None, (process, selection)))
 
 
-def _beams(beams: Beams | None) -> str:
-    if not beams:
+def _beams(beams: Beams) -> str:
+    if not beams.energy:
         return ""
     energy = f"{beams.energy / 1000:.4g} TeV" if beams.energy >= 1000 else f"{beams.energy:.4g} GeV"
     name = _BEAMS.get((min(beams.ids), max(beams.ids)))

@@ -96,6 +96,8 @@ def _errors(findings: Findings) -> str:
 
 def paired_errors(findings: Findings) -> str:
     """A sentence on what the errors of ratios cover."""
+    if not findings.learn(*findings.series()):
+        return "Errors: test sample, paired, 68%."
     if not findings.has_replicas:
         return (
             "Errors: test sample only, paired, 68%. Retraining adds noise that they do not include."

@@ -27,6 +27,8 @@ def standard(findings: Findings) -> str:
         f"with paired 68% errors.{findings.assumption} Significant means a two-sided p under "
         f"{study.verdicts.p_value:g}, for that comparison taken alone. "
     )
+    if not findings.learn(*findings.series()):
+        return text.strip()
     if not findings.has_replicas:
         return (
             f"{text}This study has no training replicas, so errors cover the test sample only, and "
