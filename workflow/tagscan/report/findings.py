@@ -269,9 +269,10 @@ class Findings:
         return " and ".join(changes) or NOMINAL
 
     def label(self, series: Series) -> str:
-        """A series in words."""
+        """A series in words, with its training where that tells it from others."""
         words = [self.tagger_label(series.tagger)]
-        if self.study.trainings_of(series.tagger) != ("single",):
+        trainings = {own for name in self.study.taggers for own in self.study.trainings_of(name)}
+        if len(trainings) > 1 and self.study.trainings_of(series.tagger) != ("single",):
             words.append(series.training)
         return " ".join(words) + ", frozen" * (series.frozen and self.can_retrain(series))
 
