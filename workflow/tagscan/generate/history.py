@@ -1,6 +1,7 @@
-"""Find in a generator's record what reweighting needs: heavy hadrons' decays, and marks.
+"""Follow the links of a generator's record: to origins, heavy hadrons' decays, and marks.
 
-A record here has Pythia's columns, and `mother`, the row of each particle's first mother.
+A record here has Pythia's columns, and for each particle the row of its first `mother`, its
+unsigned `species`, the `kind` of origin that it gives, and whether it is `displaced`.
 """
 
 from collections.abc import Callable
@@ -11,11 +12,24 @@ from tagscan.arrays import Array, Table, take
 from tagscan.data.history import Mark
 from tagscan.data.truth import Origin
 
-MAX_GENERATIONS = 200  # Some generators write records with loops.
+_MAX_GENERATIONS = 200  # Some generators write records with loops.
 _GLUON, _KAON_LONG, _KAON_SHORT, _PROTON, _LAMBDA = 21, 130, 310, 2212, 3122
 _SPLITTINGS = np.array(
     [0, *[Mark.SPLITTING_LIGHT] * 3, Mark.SPLITTING_CC, Mark.SPLITTING_BB], np.int8
 )
+
+
+def origins_of(rows: Array, record: Table) -> Array:
+    """Each particle's Origin, by a walk through its mothers back to the collision point."""
+    origin = np.zeros(len(rows), np.int8)
+    walking, at = np.arange(len(rows)), rows
+    for _ in range(_MAX_GENERATIONS):
+        goes_on = record["displaced"][at]
+        walking, at = walking[goes_on], record["mother"][at[goes_on]]
+        if not len(walking):
+            break
+        origin[walking] = np.maximum(origin[walking], record["kind"][at])
+    return origin
 
 
 def decays_of(
@@ -33,7 +47,7 @@ def decays_of(
     daughter = np.full(len(heavy), -1)
     daughter[np.searchsorted(heavy, mother[daughters])] = daughters
     first = heavy
-    for _ in range(MAX_GENERATIONS):
+    for _ in range(_MAX_GENERATIONS):
         if not (copied := species[mother[first]] == species[first]).any():
             break
         first = np.where(copied, mother[first], first)
@@ -45,14 +59,14 @@ def decays_of(
     return {
         "lifetimes": np.divide(flight, mean, np.full(len(heavy), np.nan), where=decayed),
         "charged": _multiplicities(heavy, record, charged),
-        "prompt": ~record["displaced"][first],
+        "prompt": origins_of(first, record) == Origin.PROMPT,
     }
 
 
 def _multiplicities(heavy: Array, record: Table, charged: Array) -> Array:
     """As LEP counted them: with the products of charm, and without those of K0S and hyperons."""
     counts, at = np.zeros(len(heavy), np.int64), charged
-    for _ in range(MAX_GENERATIONS):
+    for _ in range(_MAX_GENERATIONS):
         at = record["mother"][at[record["displaced"][at]]]
         if not len(at := at[record["kind"][at] != Origin.STRANGE]):
             break
@@ -88,7 +102,7 @@ def _strange(record: Table) -> tuple[Array, Array, Array]:
     mother, species = record["mother"], record["species"]
     rows = np.flatnonzero((species == _KAON_SHORT) | (species == _KAON_LONG) | (species == _LAMBDA))
     rows = np.setdiff1d(rows, mother[rows[species[mother[rows]] == species[rows]]])
-    rows = rows[~record["displaced"][rows]]
+    rows = rows[origins_of(rows, record) == Origin.PROMPT]
     rows = rows[(species[rows] != _LAMBDA) | (record["status"][rows] < 0)]
     mark = np.select(
         [

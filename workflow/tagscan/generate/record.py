@@ -15,7 +15,7 @@ import vector
 from tagscan.arrays import Array, Table, offsets, owners, take
 from tagscan.data.truth import Origin
 from tagscan.generate import pythia
-from tagscan.generate.history import MAX_GENERATIONS, decays_of, marks_of
+from tagscan.generate.history import decays_of, marks_of, origins_of
 
 _HIGGS = 25
 _MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
@@ -94,7 +94,7 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     visible = np.flatnonzero(final & seen)
     linked = record | {"mother": mother, "kind": kind, "species": np.abs(pdg)}
     linked["displaced"] = table["t"] > 1e-7
-    origin = _ancestry(visible, mother, kind, linked["displaced"])
+    origin = origins_of(visible, linked)
     heavy = np.flatnonzero(kind >= Origin.CHARM)
     charged = visible[(origin >= Origin.CHARM) & (charge[visible] != 0)]
     decays = decays_of(
@@ -119,19 +119,6 @@ def long_lived(pdg: int, particle_data: Any) -> Origin:
         return Origin.TAU if abs(pdg) == 15 else Origin.PROMPT
     heaviest = max(abs(pdg) // 1000 % 10, abs(pdg) // 100 % 10)
     return {5: Origin.BOTTOM, 4: Origin.CHARM}.get(heaviest, Origin.STRANGE)
-
-
-def _ancestry(rows: Array, mother: Array, kind: Array, displaced: Array) -> Array:
-    """Walk each particle's mothers back to the collision point."""
-    origin = np.zeros(len(rows), np.int8)
-    walking, at = np.arange(len(rows)), rows
-    for _ in range(MAX_GENERATIONS):
-        goes_on = displaced[at]
-        walking, at = walking[goes_on], mother[at[goes_on]]
-        if not len(walking):
-            break
-        origin[walking] = np.maximum(origin[walking], kind[at])
-    return origin
 
 
 def four_vectors(particles: Table, fields: tuple[str, ...] = MOMENTUM) -> Any:
