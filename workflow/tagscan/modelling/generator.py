@@ -14,7 +14,12 @@ _SHOWERS = {"fsr_scale": "fsr", "isr_scale": "isr"}
 # At Pythia's own headroom of 1, rejected values of z give the weights an infinite variance.
 _FOR_FRAGMENTATION = ("VariationFrag:zHead = 2",)
 # As in CMS: emissions under 2.2 GeV, which are tuned with hadronisation, are not varied.
-_FOR_SHOWERS = ("UncertaintyBands:FSRpTmin2Fac = 20",)
+_FOR_SHOWERS = (
+    "UncertaintyBands:FSRpTmin2Fac = 20",
+    # Pythia's own 3 and 2 take three times the added time, for weights that spread as much.
+    "UncertaintyBands:overSampleFSR = 2",
+    "UncertaintyBands:overSampleISR = 1.5",
+)
 _LEPTONS = {11, 13}
 
 
