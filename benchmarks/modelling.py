@@ -1,0 +1,183 @@
+"""Check reweighting against regenerated events, and measure what it costs.
+
+    python benchmarks/modelling.py [closure] [cost] [decays] [--folder FOLDER] [--cores N]
+
+docs/systematics.md has the results. A folder that has run `paper` spares `cost` its samples.
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from tagscan.evaluate.records import Measure, PointEvaluation, Series
+from tagscan.evaluate.shifts import Shift, shift
+from tagscan.flow import records
+from tagscan.generate.checks import setting_in
+from tagscan.results import Results
+from timing import Bench
+
+B_HADRONS = (511, 521, 531, 541, 5122, 5132, 5232, 5332)
+# Without these, the weights leave out soft emissions and temper the rest, which no setting of
+# the shower itself does.
+EXACT_SHOWER = ("FSRpTmin2Fac = 0", "muSoftCorr = off", "deltaAlphaSmax = 1")
+TWENTY = {
+    "b_lifetime": (0.9, 1.1),
+    "c_lifetime": (0.9, 1.1),
+    "b_species.baryons": (0.85, 1.15),
+    "c_species.Dplus": (0.97, 1.03),
+    "b_multiplicity": (-0.06, 0.06),
+    "c_multiplicity": (-0.05, 0.05),
+    "splitting_bb": (0.5, 1.5),
+    "splitting_cc": (0.5, 1.5),
+    "kaon_rate": (0.9, 1.1),
+    "lambda_rate": (0.9, 1.1),
+}
+
+
+def write_study(bench: Bench, name: str, **settings: Any) -> Path:
+    """Write a study's file, and return the folder of its results."""
+    (folder := bench.folder / "config/studies").mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+    return Path("results", name)
+
+
+def in_words(found: Shift | None) -> str:
+    return f"{100 * found.value:+.2f} ± {100 * found.error:.2f}%" if found else "n/a"
+
+
+def closure(bench: Bench) -> Iterator[str]:
+    """Large shifts, each by weights and by Pythia's own setting, on what they should move."""
+    longer = [f"{n}:tau0 = {1.5 * float(setting_in((), f'{n}:tau0') or 0)}" for n in B_HADRONS]
+    cases: dict[str, tuple[dict[str, float], list[str]]] = {
+        "lifetime": ({"b_lifetime": 1.5}, longer),
+        "rb": ({"b_fragmentation": 0.4}, ["StringZ:rFactB = 1.255"]),
+        "splitting": ({"splitting_bb": 0, "splitting_cc": 0}, ["TimeShower:nGluonToQuark = 3"]),
+        "scale": ({"fsr_scale": 2}, ["TimeShower:renormMultFac = 4"]),
+    }
+    scans: dict[str, Any] = {}
+    for name, (keys, lines) in cases.items():
+        setting = [f"modelling.{key}" for key in keys]
+        scans[name] = {"setting": setting, "values": {"weights": list(keys.values())}}
+        scans[f"{name}new"] = {"setting": "source.pythia", "values": {"events": lines}}
+        scans[f"{name}new"]["retrain"] = False
+    alone = {name: {"kind": "variable", "features": name} for name in ("sv_fraction", "n_tracks")}
+    # The shower's weights leave out that of multiple interactions too.
+    pythia = ["PartonLevel:MPI = off", *(f"UncertaintyBands:{line}" for line in EXACT_SHOWER)]
+    results = write_study(
+        bench,
+        "closure",
+        source={"pythia": pythia, "jets_per_shard": "20k"},
+        detector="paper",
+        label="parton",
+        sizes={"A": "20k", "C": "20k", "validation": "20k", "test": "60k"},
+        trainings="single",
+        replicas=0,
+        taggers={"bdt": {"trees": 100, "learning_rate": 0.2}, **alone},
+        evaluation={"working_points": [0.3, 0.6], "headline": 0.6},
+        scans=scans,
+    )
+    bench.tagscan(results / "metrics.csv")
+
+    def rate(point: str, tagger: str, of: str) -> Any:
+        details = PointEvaluation.load(results / f"points/{point}/evaluation.npz").details
+        return details[f"{tagger}/single/nominal/{of}/resampled"][int(tagger == "bdt"), 0]
+
+    yield "| change | share that passes | reweighted | regenerated | pull |"
+    watched = [
+        ("bdt", "signal"),
+        ("bdt", "light"),
+        ("sv_fraction", "signal"),
+        ("n_tracks", "light"),
+    ]
+    for name, (tagger, of) in ((name, own) for name in cases for own in watched):
+        nominal, weights, events = (
+            rate(point, tagger, of) for point in ("nominal", f"{name}_weights", f"{name}new_events")
+        )
+        apart = shift(weights, events)
+        pull = f"{apart.value / apart.error:+.1f}" if apart else "n/a"
+        shifts = " | ".join(in_words(shift(own, nominal)) for own in (weights, events))
+        yield f"| {name} | {tagger}, {of} | {shifts} | {pull} |"
+
+
+def cost(bench: Bench) -> Iterator[str]:
+    """Twenty points of `paper`: their CPU time and storage, and the error of one."""
+    scans = {
+        f"m{n}": {"setting": f"modelling.{key}", "sigma": list(sigma)}
+        for n, (key, sigma) in enumerate(TWENTY.items())
+    }
+    # Replicas and the SVM, which no scan evaluates, are no part of a frozen point's work.
+    taggers = {"svm": None}
+    results = write_study(
+        bench, "twenty", extends="paper", replicas=0, taggers=taggers, scans=scans
+    )
+    bench.tagscan(*(f"results/twenty/tables/{scan}.md" for scan in scans))
+    evaluations = [*results.glob("points/m*/evaluation.npz")]
+    built = dict(records.lineage(results.glob("tables/m*.md")))
+    own = [*evaluations, *results.glob("tables/m*.md")]
+    seconds = sum(built[path].cpu_seconds for path in own)
+    yield f"{len(evaluations)} points and their tables: {seconds:.0f} CPU-s"
+    histories = [path for path in built if path.name.startswith("history_")]
+    events = [path.with_name(path.name.removeprefix("history_")) for path in histories]
+    stored, points, shards = (
+        sum(path.stat().st_size for path in paths) for paths in (histories, evaluations, events)
+    )
+    yield f"histories: {stored / shards:.1%} of their shards; evaluations: {points / 1e6:.1f} MB"
+
+    def efficiency(point: str) -> Any:
+        measure = Measure(Series(point, "bdt", "single", "nominal"), "fixed_cut_efficiency", 0.6)
+        found = PointEvaluation.load(results / f"points/{point}/evaluation.npz").metrics[measure]
+        return found.value * (1 + np.r_[0, found.deviations])
+
+    nominal, longer = efficiency("nominal"), efficiency("m0_1.1")
+    paired, apart = shift(longer, nominal), np.sqrt(2) * nominal[1:].std(ddof=1) / nominal[0]
+    assert paired
+    yield (
+        f"10% longer b lifetime: {in_words(paired)}; two separate samples give ± {apart:.2%}, "
+        f"{apart / paired.error:.1f} times as much"
+    )
+
+
+def decays(bench: Bench) -> Iterator[str]:
+    """Belle II's decay table under the BDT of `belle2`, trained on a fifth of its mesons."""
+    results = write_study(
+        bench,
+        "decays",
+        extends="belle2",
+        sizes={"A": "50k", "C": "50k"},
+        taggers={"transformer": None, "bdt": {"trees": 300, "learning_rate": 0.1}},
+        figures=None,
+    )
+    bench.tagscan("results/decays/tables/decays.md")
+    for point in ("nominal", "decays_Belle-II"):
+        (row,) = (
+            Results(results).metrics(point).query("metric == 'effective_efficiency'").itertuples()
+        )
+        yield f"{point}: effective efficiency {row.value:.2%} ± {(row.high - row.low) / 2:.2%}"
+
+
+def main() -> None:
+    rows = {function.__name__: function for function in (closure, cost, decays)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(rows)}; default all")
+    parser.add_argument("--folder", type=Path, help="to work in, and keep; default a temporary one")
+    parser.add_argument("--cores", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (arguments.folder or Path(scratch, "project")).resolve()
+        folder.mkdir(exist_ok=True)
+        os.chdir(folder)  # Build records name their inputs from here.
+        for name in arguments.rows or rows:
+            for line in rows[name](Bench(folder, Path(scratch), None, arguments.cores)):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
