@@ -151,7 +151,7 @@ class Flow:
     def fail(self) -> None:
         """Say how far the run came."""
         if self._terminal:
-            self._terminal.stop(failed=True)
+            self._terminal.stop()
 
     def show_results(self) -> None:
         """Print the results that the run's targets name, as far as they exist."""

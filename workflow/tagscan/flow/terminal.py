@@ -61,7 +61,8 @@ class Terminal(LogHandlerBase):
         self._meter: Meter | None = None
         self._would_run = ""
         self._jobs: dict[Hashable, Any] = {}
-        self._executing, self._failed = False, set[Hashable]()
+        self._executing, self._shown = False, 0  # failures
+        self._explained: set[tuple[Hashable, int | None]] = set()  # jobs, with their attempts
 
     def emit(self, record: logging.LogRecord) -> None:
         event, text = getattr(record, "event", None), str(record.msg)
@@ -81,18 +82,18 @@ class Terminal(LogHandlerBase):
             self._usual.handle(record)
             self._flow.show_results()
         elif record.levelno > logging.INFO:
-            if not (_ECHOES.match(text) and (self._failed or "CalledProcessError" in text)):
+            if not (_ECHOES.match(text) and (self._explained or "CalledProcessError" in text)):
                 self._say(self._usual.format(record))
         elif text.startswith(_WORTH_SAYING) or not _is_snakemakes(record):
             self._say(text)
 
-    def stop(self, failed: bool = False) -> None:
+    def stop(self) -> None:
         """Take the bar away, and say how the run ended."""
         if meter := self._meter:
             meter.stop()
             self._meter, taken = None, duration(time.monotonic() - meter.started)
             done, count = len(meter.forecast.finished), len(meter.forecast.jobs)
-            if failed:
+            if done < count:
                 logs = ", ".join(
                     map(os.path.relpath, self._flow.workflow.logger_manager.get_logfile())
                 )
@@ -100,11 +101,11 @@ class Terminal(LogHandlerBase):
                     f"Stopped after {taken}. {done} of {count} jobs are finished and kept: the "
                     f"same command goes on from there.\nSnakemake's full log: {logs}"
                 )
-            elif done == count:
+            else:
                 self._say(f"Finished {_count(count, 'job')} in {taken}.")
 
     def close(self) -> None:
-        self.stop(failed=bool(self._failed))
+        self.stop()
         super().close()
 
     @property
@@ -114,7 +115,7 @@ class Terminal(LogHandlerBase):
             LogEvent.JOB_INFO: self._started,
             LogEvent.JOB_FINISHED: self._finished,
             LogEvent.JOB_ERROR: self._failure,
-            LogEvent.GROUP_ERROR: lambda record: None,  # Each of its jobs follows.
+            LogEvent.GROUP_ERROR: self._group_failure,
         }
 
     @property
@@ -178,33 +179,49 @@ class Terminal(LogHandlerBase):
                 meter.forecast.finish(
                     record.job_id, time.monotonic(), built.seconds if built else None
                 )
-            self._failed.discard(record.job_id)
+
+    def _group_failure(self, record: Any) -> None:
+        """Snakemake names every job of the group, though one was the cause."""
+        members = [self._jobs[own["jobid"]] for own in record.job_error_info]
+        causes = [job for job in members if job.log and jobs.failure_in(Path(job.log[0]))]
+        begun = [job for job in members if job.log and Path(job.log[0]).exists()]
+        unfinished = [job for job in begun if not records.key_of(Path(job.output[0]))]
+        for job in causes or (unfinished or members)[:1]:
+            self._explain(job, None, record.aux_logs)
+        self._explained |= {(job.jobid, job.attempt) for job in members}
 
     def _failure(self, record: Any) -> None:
         if meter := self._meter:
             with meter.lock:
                 meter.forecast.running.pop(record.jobid, None)
         job = self._jobs.get(record.jobid)
-        if record.jobid in self._failed and job and job.attempt == 1:
+        if (attempt := (record.jobid, job and job.attempt)) in self._explained:
             return  # Snakemake names it again at the end.
-        self._failed.add(record.jobid)
-        if not (job and self._flow.work(job.rule.name, job.wildcards)):
-            self._say(self._usual.format(record))
-            return
-        cause = jobs.failure_in(Path(job.log[0])) or record.rule_msg or _silence(Path(job.log[0]))
-        if len(self._failed) > _MOST_FAILURES:
-            self._say(f"tagscan: {job.output[0]} failed too. Log: {job.log[0]}")
+        if job and self._flow.work(job.rule.name, job.wildcards):
+            self._explain(job, record.rule_msg, record.log[len(job.log) :])
         else:
-            self._say(f"\ntagscan: {job.output[0]}: {cause}\nLog: {', '.join(record.log)}\n")
+            self._say(self._usual.format(record))
+        self._explained.add(attempt)
+
+    def _explain(self, job: Any, executors_words: str | None, more_logs: list[str]) -> None:
+        logs = [*map(str, job.log), *more_logs]
+        cause = job.log and jobs.failure_in(Path(logs[0]))
+        self._shown += 1
+        if self._shown > _MOST_FAILURES:
+            self._say(f"tagscan: {job.output[0]} failed too. Log: {', '.join(logs)}")
+        else:
+            cause = cause or executors_words or _silence(logs)
+            self._say(f"\ntagscan: {job.output[0]}: {cause}\nLog: {', '.join(logs)}\n")
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}" + "s" * (number != 1)
 
 
-def _silence(log: Path) -> str:
+def _silence(logs: list[str]) -> str:
     """For a job that ended without naming a cause."""
-    lines = log.read_text(errors="replace").splitlines()[-5:] if log.exists() else []
+    texts = (Path(log).read_text(errors="replace") for log in logs[:1] if Path(log).exists())
+    lines = "".join(texts).splitlines()[-5:]
     ending = "".join(f"\n    {line}" for line in lines)
     return "it ended with no message, as when it is killed or runs out of memory." + (
         f" Its log ends:{ending}" * bool(lines)

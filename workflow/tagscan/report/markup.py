@@ -60,7 +60,7 @@ def mathtext(text: str) -> str:
 
 def capitalised(text: str) -> str:
     """With a capital first, unless it starts with a symbol such as the b of 'b-jet'."""
-    return text[0].upper() + text[1:] if text[:3].isalpha() and text[:3] != "uds" else text
+    return text[0].upper() + text[1:] if text[:4].isalpha() else text
 
 
 def percent(efficiency: float) -> str:

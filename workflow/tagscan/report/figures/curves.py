@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.lines import Line2D
 
-from tagscan.evaluate.records import Series
+from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.answers import is_drawn, scanned
 from tagscan.report.figures.overlay import Curve, draw_curves
@@ -16,6 +16,7 @@ from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tag
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, colour, intervals, swatch
 from tagscan.report.findings import Findings
+from tagscan.report.markup import capitalised
 from tagscan.report.tables import lines_of
 from tagscan.study.points import Point, points_of, scan_values
 
@@ -105,22 +106,23 @@ def _curves(
     """A curve alone gets no panel of ratios."""
     reference = reference if reference in lines else next(iter(lines))
     sheet, curves = Sheet((2.75, 1.15) if len(lines) > 1 else (3.3,)), []
+    shared = min(([m.at for m in findings.curve(s, metric)] for s in lines), key=len)
     for series, (label, style) in lines.items():
-        measures = findings.curve(series, metric)
+        measures = [Measure(series, metric, at) for at in shared]
         values = findings.factor * intervals([*map(findings.estimate, measures)])
         ratios = None
         if series != reference:
             ratios = intervals([findings.ratio(measure, reference) for measure in measures])
-        curves.append(Curve(label, [measure.at for measure in measures], values, ratios, style))
+        curves.append(Curve(label, shared, values, ratios, style))
     top, bottom = sheet.panel, sheet.panels[-1, 0]
     marked = _published(findings, top, metric, lines) if published else {}
     entries = draw_curves(curves, top, bottom if len(lines) > 1 else None, findings.factor == 1)
     top.label(y=findings.heading(metric))
-    bottom.label(x=findings.efficiency)
+    bottom.label(x=capitalised(findings.efficiency))
     entries |= marked
-    if marked or len(entries) > 7:
-        sheet.legend(entries)  # Inside the frame, a marker would pass for a measurement.
-        top.label(title=title)
+    # Inside the frame a marker would pass for a measurement, and a share has no room above 100%.
+    if marked or len(entries) > 7 or (findings.factor > 1 and top.axes.get_ylim()[1] > 85):
+        sheet.legend(entries, title)
     else:
         top.legend(title, entries)
     sheet.footnote = noise_note(findings, ((series, reference) for series in lines))

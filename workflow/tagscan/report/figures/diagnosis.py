@@ -79,7 +79,7 @@ def kinematics(findings: Findings) -> Figures:
             found = {s: findings.detail(s, f"{name}/{axis}")[row].T for s, row in lines.items()}
             if name == "signal":
                 _in_bins(findings, panel, edges, found)
-                panel.label(xlabel, findings.efficiency)
+                panel.label(xlabel, capitalised(findings.efficiency))
                 continue
             with np.errstate(divide="ignore"):
                 _in_bins(findings, panel, edges, {s: 1 / r[[0, 2, 1]] for s, r in found.items()})

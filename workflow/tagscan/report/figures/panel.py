@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import markers
 from matplotlib.lines import Line2D
 from matplotlib.ticker import (
+    AutoLocator,
     FixedFormatter,
     FixedLocator,
     FuncFormatter,
@@ -120,6 +121,8 @@ class Panel:
         for axis, length in zip((self.axes.xaxis, self.axes.yaxis), self.size, strict=True):
             if axis.get_scale() == "log":
                 _log_ticks(axis, length * (1 if axis is self.axes.yaxis else 0.6))
+            elif isinstance(locator := axis.get_major_locator(), AutoLocator):
+                locator.set_params(min_n_ticks=3)
             _minor_ticks(axis)
 
     def _place_legend(self, title: str, entries: dict[str, Any]) -> None:

@@ -67,6 +67,7 @@ class Sheet:
             if stacked and row < len(heights) - 1:
                 self.panels[row, column].axes.tick_params(labelbottom=False)
         self._key: dict[str, Any] = {}
+        self._title = ""
 
     @property
     def panel(self) -> Panel:
@@ -78,9 +79,9 @@ class Sheet:
         """Further axes, at (left, bottom, width, height) from the foot of the lowest panel."""
         return self.figure.add_axes(tuple(np.divide(box, np.tile(self._size, 2))), **options)
 
-    def legend(self, entries: dict[str, Any]) -> None:
+    def legend(self, entries: dict[str, Any], title: str = "") -> None:
         """Ask for a legend above all panels, of these handles by their labels."""
-        self._key = entries
+        self._key, self._title = entries, title
 
     def finish(self, stamp: Stamp) -> None:
         """Put the stamp, the legend and the footnote around the panels."""
@@ -101,6 +102,8 @@ class Sheet:
         titles = max(_lines(panel.axes.get_title("left")) for panel in self.panels[0])
         above = 0.06 + self.headroom + 0.2 * titles
         key = -(-len(labels) // across) * (0.03 + _LINE * max(map(_lines, labels), default=0))
+        title = typeset(self._title, room)
+        key += (_LINE + 0.02) * _lines(title)
         names = max(_lines(panel.axes.get_xlabel()) for panel in panels)
         ticks = max(_tick_lines(panel.axes) for panel in self.panels[-1])
         top = above + key + 0.05 * bool(key) + _LINE * _lines(sample)
@@ -120,6 +123,8 @@ class Sheet:
                 list(self._key.values()),
                 labels,
                 loc="lower left",
+                title=title or None,
+                alignment="left",
                 bbox_to_anchor=(start, edge + above),
                 bbox_transform=place,
                 **{"ncols": across, "borderaxespad": 0, "borderpad": 0, "handlelength": 1.3},

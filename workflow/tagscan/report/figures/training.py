@@ -25,9 +25,8 @@ def cascade_cuts(findings: Findings, models: dict[str, list[Model]]) -> Figures:
         for place, (panel, at) in enumerate(zip(sheet.panels[:, 0], points, strict=True)):
             key = _trials(findings, panel, runs, place)
             key["chosen cut"] = panel.axes.axvline(chosen, **_CHOSEN)
-            panel.label(y=findings.at(at).removeprefix(" at ") or "Validation sample")
-        metric = findings.heading(findings.main_metric)
-        sheet.panel.label(title=f"{findings.tagger_label(tagger)}: {metric}, in validation")
+            panel.label(y=findings.heading(findings.main_metric, at))
+        sheet.panel.label(title=f"{findings.tagger_label(tagger)}, on the validation sample")
         by_keep = params.cascade.keep is not None
         panel.label(x="Share of the signal that the cut keeps" if by_keep else "Cut on stage 1")
         sheet.legend(key)
