@@ -143,7 +143,7 @@ class Flow:
     def finish(self) -> None:
         """Tidy each study that now has its report, and show what was asked for."""
         if self._terminal:
-            self._terminal.stop()
+            self._terminal.stop(succeeded=True)
         for job in (job for job in self.workflow.dag.jobs if job.rule.name == "write_report"):
             leftovers.remove(leftovers.left_over(Path("results", job.wildcards.study), self.key_of))
         self.show_results()

@@ -65,6 +65,12 @@ class Terminal(LogHandlerBase):
         self._explained: set[tuple[Hashable, int | None]] = set()  # jobs, with their attempts
 
     def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self._show(record)
+        except Exception:  # As in any handler: a fault of the display must not end the run.
+            self.handleError(record)
+
+    def _show(self, record: logging.LogRecord) -> None:
         event, text = getattr(record, "event", None), str(record.msg)
         if event == LogEvent.WORKFLOW_STARTED:
             self._executing = True
@@ -87,13 +93,13 @@ class Terminal(LogHandlerBase):
         elif text.startswith(_WORTH_SAYING) or not _is_snakemakes(record):
             self._say(text)
 
-    def stop(self) -> None:
+    def stop(self, succeeded: bool = False) -> None:
         """Take the bar away, and say how the run ended."""
         if meter := self._meter:
             meter.stop()
             self._meter, taken = None, duration(time.monotonic() - meter.started)
             done, count = len(meter.forecast.finished), len(meter.forecast.jobs)
-            if done < count:
+            if done < count and not succeeded:
                 logs = ", ".join(
                     map(os.path.relpath, self._flow.workflow.logger_manager.get_logfile())
                 )
@@ -102,7 +108,7 @@ class Terminal(LogHandlerBase):
                     f"same command goes on from there.\nSnakemake's full log: {logs}"
                 )
             else:
-                self._say(f"Finished {_count(count, 'job')} in {taken}.")
+                self._say(f"Finished {_count(done, 'job')} in {taken}.")
 
     def close(self) -> None:
         self.stop()
