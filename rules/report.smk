@@ -72,7 +72,7 @@ rule draw_figures:
             "results/{study}/points/{point}/evaluation.npz", Plan.points
         ),
         candidates=figures.reads(
-            "results/{study}/points/nominal/candidates/{part}.root", Plan.drawn_parts
+            "results/{study}/points/nominal/candidates/{part}.root", Plan.test_parts
         ),
         models=figures.reads(
             "results/{study}/points/nominal/models/{model}.npz", Plan.nominal_models

@@ -136,7 +136,7 @@ class Builder:
         from tagscan.evaluate.scoring import write_scores
 
         test = self.plan.score_tagger("nominal", tagger).params.test
-        inputs = self.candidates(self.plan.test_parts(tagger=tagger)), [self.model(tagger)], []
+        inputs = self.candidates(self.plan.test_parts()), [self.model(tagger)], []
         return self._built(
             f"{self._own}/{tagger}.root", lambda path: write_scores(test, path, *inputs)
         )

@@ -30,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 
 def sample(builder, role, tagger="theirs", point="nominal"):
     plan = builder.plan
-    parts = plan.test_parts(point, tagger) if role == "test" else plan.training_parts(point, tagger)
+    parts = plan.test_parts(point) if role == "test" else plan.training_parts(point, tagger)
     wanted = (
         plan.score_tagger(point, tagger).params.test if role == "test" else plan.study.sample(role)
     )

@@ -4,7 +4,7 @@ The rules alone say which job reads which. A method named after a rule takes tha
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, cast
 
@@ -53,14 +53,17 @@ class Plan:
         self._pipeline = cache(lambda point, role: pipeline_at(study, self._at(point), role))
         self._blocks, self._stock = cache(self._own_blocks), cache(self._own_stock)
         self._training, self._parts = cache(self._own_training), cache(self._own_parts)
-        self._inputs = cache(self._own_inputs)
+        self._inputs, self._tested = cache(self._own_inputs), cache(self._own_tested)
 
     def reconstruct_jets(self, point: str, part: str) -> Task:
         """The candidates of a block of shards, with any extras that the part's name ends in."""
         extras, shards = tuple(part.split(".")[1:]), self._shards(point, part)
         inputs = self._inputs().get(extras, Inputs((), {}))
         params = self._reconstruction(point, _role(part), shards, inputs, extras)
-        return Task(params, self._cost(point, shards))
+        cost = self._cost(
+            point, shards
+        )  # Tokens take six times the room, and features little more.
+        return Task(params, replace(cost, disk=cost.disk * (1 + 2.5 * len(extras))))
 
     def reweight_jets(self, point: str, part: str) -> Task:
         """Those candidates again, with the weights of the point's `modelling`."""
@@ -185,22 +188,15 @@ class Plan:
         present = self._pipeline(point, "test").pileup
         return [{"sample": self._stock(point, "test", "pileup"), "pool": pool}] if present else []
 
-    def test_parts(self, point: str = NOMINAL, tagger: str = "") -> Names:
-        """`reconstructed_at` and `part`: a point's test sample, as a tagger needs it; or else as
-        the least demanding one does."""
-        taggers = [tagger] if tagger else [names["tagger"] for names in self.evaluated(point)]
-        return self._parts(point, "test", min((self._extras(point, t) for t in taggers), key=len))
+    def test_parts(self, point: str = NOMINAL) -> Names:
+        """`reconstructed_at` and `part`: a point's test sample, with all that its taggers take."""
+        return self._parts(point, "test", self._tested(point).extras(self.study))
 
     def unweighted_parts(self, point: str = NOMINAL, part: str = "") -> Names:
         """Likewise without the weights of `modelling`: one part, or else the test sample."""
         parts = [part] if part else [names["part"] for names in self.test_parts(point)]
         at = self._simplest(point, lambda p: self._pipeline(p, _role(part or "test")))
         return [{"reconstructed_at": at, "part": own.removesuffix(_WEIGHTED)} for own in parts]
-
-    def drawn_parts(self) -> Names:
-        """Likewise nominal's, with all features that any tagger takes."""
-        needed = Inputs.of(self.study.taggers.values(), with_lists=False).extras(self.study)
-        return self._parts(NOMINAL, "test", needed) if needed else self.test_parts()
 
     def reference_parts(self, point: str) -> Names:
         """Likewise nominal's, where a point takes its yields or its spectrum from them."""
@@ -275,18 +271,24 @@ class Plan:
         return name
 
     def _extras(self, point: str, tagger: str) -> tuple[str, ...]:
-        """Each set of extras has files of its own, so that a new tagger disturbs no other."""
+        """Each set of extras has training files of its own, so a new tagger retrains no other."""
         return self._taken(point, self._tagger(tagger)).extras(self.study)
 
     def _taken(self, point: str, tagger: str) -> Inputs:
         """A point may change a tagger's inputs, and still evaluate nominal's model."""
         return Inputs.of(self._at(at).taggers[tagger] for at in (NOMINAL, point))
 
+    def _own_tested(self, point: str) -> Inputs:
+        """What the taggers take that share a point's test sample, so that it is made once."""
+        shared = self._simplest(point, lambda p: self._pipeline(p, "test"))
+        names = {names["tagger"] for at in (shared, point) for names in self.evaluated(at)}
+        return Inputs.of(self._at(at).taggers[name] for at in (NOMINAL, point) for name in names)
+
     def _own_inputs(self) -> dict[tuple[str, ...], Inputs]:
         """What each set of extras stands for."""
         study = self.study
         known = [self._taken(p.name, name) for p in listed_points(study) for name in study.taggers]
-        known.append(Inputs.of(study.taggers.values(), with_lists=False))
+        known += [self._tested(point.name) for point in listed_points(study)]
         return {inputs.extras(study): inputs for inputs in known}
 
     def _reconstruction(
@@ -331,7 +333,7 @@ class Plan:
         study = self._at(point)
         cost = study.channel.cost(study.source, study.detector, [*map(study.source.size, shards)])
         pool = 0.004 * study.pileup_pool.events if study.detector.pileup.present else 0
-        return Cost(cost.seconds, cost.megabytes + pool)
+        return replace(cost, megabytes=cost.megabytes + pool)
 
     def _own_blocks(self, role: Role) -> dict[str, list[ShardId]]:
         """The shards of the study's own sizes, in blocks that are worth a job each."""

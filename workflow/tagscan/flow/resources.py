@@ -1,45 +1,58 @@
 """The cost of the jobs after reconstruction, from the size of their input."""
 
 from tagscan.cost import Cost
+from tagscan.data.samples import ROLES
 from tagscan.evaluate.settings import CHUNK
 from tagscan.taggers.base import Tagger
 from tagscan.train.settings import TWO_STAGE, TrainParams
 
-SUMMARY = Cost(30, 500)
+SUMMARY = Cost(1, 500, disk=0.5)
 
 
 def training(params: TrainParams) -> Cost:
     """The cost of all of a tagger's fits at one point."""
     jets = sum(sum(sample.jets.values()) for sample in params.samples.values())
     cuts = len(params.cascade.cuts) if params.cascade and TWO_STAGE & set(params.trainings) else 0
-    fits = cuts + (params.trainings != ("pooled",)) + ("pooled" in params.trainings)
-    seconds = fits * params.tagger.seconds_per_million(1 + len(params.shares)) * jets / 1e6
+    a, c = (sum(own.jets.values()) if (own := params.samples.get(r)) else 0 for r in ROLES[:2])
+    # A cascade's cut leaves about half of C.
+    fitted = (
+        a * (params.trainings != ("pooled",))
+        + cuts * c / 2
+        + (a + c) * ("pooled" in params.trainings)
+    )
+    seconds = params.tagger.seconds_per_million(1 + len(params.shares)) * fitted / 1e6
     megabytes = params.tagger.library_megabytes + jets * params.tagger.kilobytes_per_jet() / 1000
     return Cost(
-        20 + min(seconds, params.tagger.longest_job),
+        _start(params.tagger) + 3e-6 * jets + min(seconds, params.tagger.longest_job),
         megabytes,
         params.tagger.cores,
         params.tagger.gpus,
     )
 
 
+def _start(tagger: Tagger) -> float:
+    """The seconds that a job takes to load a tagger's libraries."""
+    return 3 if tagger.libraries else 1
+
+
 def reweighting(jets: int) -> Cost:
     """The cost of writing so many candidates again."""
-    return Cost(2 + 2e-6 * jets, 300)
+    return Cost(2 + 2e-6 * jets, 300, disk=6e-5 * jets)
 
 
 def scoring(jets: int, models: int, tagger: Tagger) -> Cost:
     """The cost of scoring so many candidates with so many models."""
-    seconds = models * (2 + tagger.scoring_seconds_per_million()) * jets / 1e6
-    return Cost(10 + seconds, tagger.library_megabytes + 50 + 10 * models)
+    seconds = models * (0.3 + tagger.scoring_seconds_per_million()) * jets / 1e6
+    megabytes, disk = tagger.library_megabytes + 50 + 10 * models, 1e-5 * jets * models
+    return Cost(0.5 + _start(tagger) / 3 + seconds, megabytes, disk=disk)
 
 
 def evaluation(jets: int, columns: int, resamples: int) -> Cost:
     """The cost of measuring so many columns of scores."""
     megabytes = 300 + (0.4 if jets <= CHUNK else 1) * resamples + 2e-4 * min(jets, CHUNK)
-    return Cost(10 + columns * (0.1 + 5e-7 * jets), megabytes)
+    return Cost(1 + columns * (0.02 + 2.1e-7 * jets), megabytes, disk=0.04 * columns)
 
 
 def figures(jets: int, points: int) -> Cost:
     """The cost of a study's figures."""
-    return Cost(40 + points, 600 + 3e-5 * jets + 2 * points)
+    return Cost(6 + 0.4 * points, 600 + 3e-5 * jets + 2 * points, disk=8)

@@ -60,7 +60,7 @@ def _converted(text: str) -> tuple[str, ...]:
         sides = {sign: given[sign * pdg] for sign in (1, -1) if sign * pdg in given}
         if lost := [sign for sign, own in sides.items() if _total(own) < 1 - _MOST_LOST]:
             name = table.data.name(lost[0] * pdg)
-            log.warning("%s keeps Pythia's decays: it lacks too many of the table's products", name)
+            log.info("%s keeps Pythia's decays: it lacks too many of the table's products", name)
         else:
             lines += table.lines(pdg, sides)
     if not lines:

@@ -231,7 +231,8 @@ class Source(Settings):
 
     def cost(self, shard: ShardId) -> Cost:
         """The cost of making a shard."""
-        return Cost(5 + 4e-4 * self._slowdown * self.size(shard), 300 + 0.004 * self.size(shard))
+        size = self.size(shard)
+        return Cost(1.2 + 2.4e-4 * self._slowdown * size, 300 + 0.004 * size, disk=5e-4 * size)
 
     @property
     def _slowdown(self) -> float:

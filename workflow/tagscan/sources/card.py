@@ -38,8 +38,10 @@ class Card(ProtonSource):
         )
 
     def cost(self, shard: ShardId) -> Cost:
-        # The rarest flavour may come in one event of two.
-        return Cost(10 + 0.02 * self._slowdown * max(self.quota(shard).values()), 500)
+        # As for top pairs. A process with fewer heavy jets takes longer, which a run soon learns.
+        return Cost(
+            2 + 0.002 * self._slowdown * self.size(shard), 500, disk=7e-4 * self.size(shard)
+        )
 
     def batches(self, shard: ShardId, seed: int) -> Batches:
         from tagscan.generate import pythia

@@ -86,7 +86,9 @@ class Files(Source):
         return max(int(jets * self.split.share(role)), _FEWEST_EXPECTED)
 
     def cost(self, shard: ShardId) -> Cost:
-        return Cost(10 + 0.01 * self.size(shard) / _JETS_PER_EVENT, 500)
+        return Cost(
+            3 + 0.01 * self.size(shard) / _JETS_PER_EVENT, 500, disk=7e-4 * self.size(shard)
+        )
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         settings = self._settings_dump("files", "split", "cross_sections", "beams", "energy")

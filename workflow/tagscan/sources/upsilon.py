@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from tagscan.cost import Cost
 from tagscan.data.samples import ShardId
 from tagscan.fields import Integer, KeyFault, Positive
 from tagscan.sources.base import Batches, Beams, Source
@@ -47,6 +48,10 @@ class Upsilon(Source):
 
     def per_shard(self, name: str) -> int:
         return self.events_per_shard
+
+    def cost(self, shard: ShardId) -> Cost:
+        size = self.size(shard)
+        return Cost(1.2 + 5e-5 * self._slowdown * size, 300 + 0.004 * size, disk=2.4e-4 * size)
 
     def batches(self, shard: ShardId, seed: int) -> Batches:
         from tagscan.generate.upsilon import mesons

@@ -20,12 +20,12 @@ class Inputs:
     lists: dict[str, tuple[str, ...]]
 
     @classmethod
-    def of(cls, taggers: Iterable[Tagger], with_lists: bool = True) -> "Inputs":
+    def of(cls, taggers: Iterable[Tagger]) -> "Inputs":
         """All that any of these taggers takes."""
         features, lists = set[str](), dict[str, set[str]]()
         for tagger in taggers:
             features.update(tagger.features)
-            for name, columns in tagger.lists.items() if with_lists else ():
+            for name, columns in tagger.lists.items():
                 lists.setdefault(name, set()).update(columns)
         return cls(tuple(sorted(features)), {n: tuple(sorted(lists[n])) for n in sorted(lists)})
 
