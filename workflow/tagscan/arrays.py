@@ -48,3 +48,11 @@ def pairs(events: Array, members: Array) -> tuple[Array, Array]:
 def matrix(array: Awkward, names: Sequence[str]) -> Array:
     """These fields of flat records, as [record, field] in single precision."""
     return np.stack([np.asarray(array[name]) for name in names], axis=1, dtype="f4")
+
+
+def bin_numbers(values: Array, inner_edges: Sequence[float]) -> Array:
+    """How many of a few edges each value reaches. Comparing with each is faster than a search."""
+    found = np.zeros(len(values), np.int8)
+    for edge in inner_edges:
+        found += (values >= np.float64(edge)).view(np.int8)
+    return found

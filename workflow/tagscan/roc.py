@@ -9,15 +9,29 @@ import numpy as np
 from tagscan.arrays import Array
 
 _SLOPE_WIDTHS = 3.0  # The slope is taken over this many errors of the efficiency on either side.
+_CELLS = 2**15
 
 
 def thresholds(scores: Array, weights: Array, efficiencies: Array) -> Array:
     """The highest score at or above which each share of the weight lies."""
-    order = np.argsort(-scores, kind="stable")
+    order = _falling(scores)
     # With negative weights the share may fall again; the first crossing counts.
     share = np.maximum.accumulate(np.cumsum(weights[order], dtype="f8")) / weights.sum(dtype="f8")
     rank = np.searchsorted(share, np.asarray(efficiencies) - 1e-12)
-    return np.asarray(scores[order][np.minimum(rank, len(order) - 1)])
+    return np.asarray(scores[order[np.minimum(rank, len(order) - 1)]])
+
+
+def _falling(scores: Array) -> Array:
+    """The stable order from the highest score down.
+
+    A single-precision score and its row fit in one integer, and those sort ten times as fast.
+    """
+    if scores.dtype != "f4":
+        return np.argsort(-scores, kind="stable")
+    bits = (np.float32(0) - scores).view("i4")
+    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype("i8") << 32 | np.arange(len(scores))
+    keys.sort()
+    return np.asarray(keys & 0xFFFFFFFF)
 
 
 def bins_of(scores: Array, edges: Array) -> Array:
@@ -25,6 +39,27 @@ def bins_of(scores: Array, edges: Array) -> Array:
 
     `edges` rise strictly, and give 2 len(edges) + 1 bins.
     """
+    if len(scores) < 2 * _CELLS or not np.isfinite(edges).all():
+        return _searched(scores, edges)
+    # A grid of even cells is far faster than a search, and settles all cells without an edge.
+    low, high = np.clip(np.quantile(edges, [0.02, 0.98]), -1e30, 1e30)
+    low, scale = 2 * low - high, _CELLS / max(3 * float(high - low), 1e-30)
+
+    def cells(values: Array) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            places = (values - np.float32(low)) * np.float32(scale)
+        return np.asarray(places.clip(0, _CELLS - 1).astype(np.int32))
+
+    common = np.promote_types(scores.dtype, edges.dtype)
+    held = np.bincount(cells(edges.astype(common)), minlength=_CELLS)
+    grid = np.where(held, -1, 2 * (len(edges) - np.cumsum(held))).astype(np.int32)
+    bins = grid.take(cells(scores.astype(common, copy=False))).astype(np.intp)
+    unsettled = np.flatnonzero(bins < 0)
+    bins[unsettled] = _searched(scores[unsettled], edges)
+    return bins
+
+
+def _searched(scores: Array, edges: Array) -> Array:
     below = np.searchsorted(edges, scores)
     tied = edges[np.minimum(below, len(edges) - 1)] == scores
     return np.asarray(2 * (len(edges) - below) - tied)
@@ -71,8 +106,10 @@ def area(signal: Array, background: Array) -> Array:
 
 
 def _cumulative_share(weights: Array) -> Array:
-    total = np.cumsum(weights, axis=0, dtype="f8")
-    return np.concatenate([np.zeros_like(total[:1]), total / total[-1]])
+    total = np.zeros((len(weights) + 1, *weights.shape[1:]))
+    np.cumsum(weights, axis=0, out=total[1:])
+    total /= total[-1].copy()
+    return total
 
 
 def background_efficiency(

@@ -6,7 +6,7 @@ Like histograms, these add up over chunks of the test sample.
 import numpy as np
 
 from tagscan import dilution
-from tagscan.arrays import Array, Table
+from tagscan.arrays import Array, Table, bin_numbers
 from tagscan.evaluate.bootstrap import resampled_sums
 from tagscan.evaluate.estimates import rejection
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram
@@ -22,6 +22,8 @@ class Mistags:
 
     def add(self, chunk: Chunk, scores: Array) -> None:
         """Count one chunk, given a score for each of its rows."""
+        if not self._causes:
+            return
         members = chunk.classes[self._background]
         passed = scores[members["row"]] >= self._cut
         cause, weight = members["cause"][passed], members["weight"][passed]
@@ -30,7 +32,7 @@ class Mistags:
 
     def found(self) -> Table:
         """The share that passes, [cause]."""
-        return {"causes": self._passed / self._total}
+        return {"causes": self._passed / (self._total or 1)}
 
 
 class Calibration:
@@ -55,7 +57,7 @@ class FixedCuts:
     what lies beyond them."""
 
     def __init__(self, cuts: list[float], settings: Evaluation, draws: Array) -> None:
-        self._cuts, self._settings, self._draws = np.array(cuts, "f4"), settings, draws
+        self._cuts, self._settings, self._draws = cuts, settings, draws
         self._shape = (len(cuts) + 1, len(settings.pt_bins) - 1, len(settings.eta_bins) - 1)
         self._sums: Table = {}
         self._squares: Table = {}
@@ -65,11 +67,12 @@ class FixedCuts:
         count = int(np.prod(self._shape))
         for name, members, own in chunk.split(scores):
             places = (
-                np.searchsorted(-self._cuts, -own),  # the number of cuts that it fails
-                np.searchsorted(self._settings.pt_bins[1:-1], members["pt"], side="right"),
-                np.searchsorted(self._settings.eta_bins[1:-1], abs(members["eta"]), side="right"),
+                len(self._cuts) - bin_numbers(own, self._cuts),  # the number of cuts that it fails
+                bin_numbers(members["pt"], self._settings.pt_bins[1:-1]),
+                bin_numbers(abs(members["eta"]), self._settings.eta_bins[1:-1]),
             )
-            cell, weight = np.ravel_multi_index(places, self._shape), members["weight"]
+            cell = (places[0].astype(np.int16) * self._shape[1] + places[1]) * self._shape[2]
+            cell, weight = (cell + places[2]).astype(np.intp), members["weight"]
             sums = resampled_sums(cell, count, members["unit"], weight, self._draws)
             squares = np.bincount(cell, weight**2, count).reshape(self._shape).sum(axis=0)
             self._sums[name] = self._sums.get(name, 0) + sums.reshape(*self._shape, -1)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tagscan import roc
-from tagscan.arrays import Array, Table, take
+from tagscan.arrays import Array, Table, bin_numbers
+from tagscan.evaluate.bootstrap import resampled_sums
 from tagscan.evaluate.estimates import rejection
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram
 
@@ -28,13 +29,18 @@ class FlatEfficiency:
         edges = self._whole.edges
         assert edges is not None
         edges = edges[::_THINNING] if len(edges) > 100 * _THINNING else edges
-        for name, members in chunk.classes.items():
-            places = np.searchsorted(self._inner_edges, members["pt"], side="right")
-            needed = {column: members[column] for column in ("row", "unit", "weight")}
-            for place, histogram in enumerate(self._bins):
-                histogram.edges = edges
-                own = take(needed, np.flatnonzero(places == place))
-                histogram.add(Chunk(chunk.span, {name: own}), scores)
+        count, shape = 2 * len(edges) + 1, (len(self._bins), -1, self._whole.draws.shape[1])
+        for name, members, own in chunk.split(scores):
+            places = bin_numbers(members["pt"], self._inner_edges).astype(np.intp)
+            cells, weight = places * count + roc.bins_of(own, edges), members["weight"]
+            sums = resampled_sums(
+                cells, len(self._bins) * count, members["unit"], weight, self._whole.draws
+            )
+            squares = np.bincount(places, weight**2, len(self._bins))
+            for histogram, found, square in zip(
+                self._bins, sums.reshape(shape), squares, strict=True
+            ):
+                histogram.include(name, found, square)
 
     def found(self) -> Table:
         """By BACKGROUND/flat: [working point, bin, (value, low, high)]; NaN in a thin bin."""
@@ -49,7 +55,9 @@ class FlatEfficiency:
         filled = (signal.sum(axis=0) > 0) & (background.sum(axis=0) > 0)
         if not filled[0] or histogram.effective_count(SIGNAL) < _MIN_SIGNAL:
             return rates
-        passing = roc.passing(signal[:, filled], background[:, filled], self._efficiencies)
+        used = signal.any(axis=1) | background.any(axis=1)
+        kept = (own[used].compress(filled, axis=1) for own in (signal, background))
+        passing = roc.passing(next(kept), next(kept), self._efficiencies)
         for row, passed in zip(rates, passing, strict=True):
             found = rejection(passed, histogram.effective_count(name))
             inverse = np.reciprocal([found.value, found.high, found.low])

@@ -67,8 +67,14 @@ class Histogram:
             else:
                 bins, count = roc.bins_of(own, self.edges), 2 * len(self.edges) + 1
             found = resampled_sums(bins, count, members["unit"], members["weight"], self.draws)
-            self.sums[name] = self.sums.get(name, 0) + found
-            self.squares[name] = self.squares.get(name, 0) + float((members["weight"] ** 2).sum())
+            self.include(name, found, (members["weight"] ** 2).sum())
+
+    def include(self, name: str, sums: Array, squares: float) -> None:
+        """Add to a class's sums, [bin, resample], and to the sum of its squared weights."""
+        if name in self.sums:
+            self.sums[name] += sums
+        self.sums.setdefault(name, sums)
+        self.squares[name] = self.squares.get(name, 0) + float(squares)
 
     @property
     def backgrounds(self) -> list[str]:
