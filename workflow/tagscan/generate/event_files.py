@@ -20,7 +20,7 @@ _LINES_TO_RECOGNISE = 100
 _LINES_TO_IDENTIFY = 300
 
 
-Kind = Literal["lhe", "hepmc"]
+Kind = Literal["lhe", "hepmc", "delphes"]
 
 
 def matching(pattern: str) -> list[str]:
@@ -43,15 +43,24 @@ def lines_of(path: Path) -> Iterator[bytes]:
 def kind_of(path: Path) -> Kind:
     """Tell the format from the first lines, whatever the file's name."""
     for line in islice(lines_of(path), _LINES_TO_RECOGNISE):
+        if line.startswith(b"root\0"):
+            return "delphes"
         if b"<LesHouchesEvents" in line:
             return "lhe"
         if line.strip().endswith(START):
             return "hepmc"
-    raise UserError(f"{path}: is neither an LHE nor a HepMC text file")
+    raise UserError(
+        f"{path}: is neither an LHE nor a HepMC text file, nor Delphes's. For a table of jets, set "
+        "`channel: table`, or use tagscan evaluate."
+    )
 
 
 def content_of(path: Path) -> str:
     """Tells files apart by their first events, whatever their name, header or compression."""
+    if kind_of(path) == "delphes":
+        from tagscan.generate.delphes import delphes_content
+
+        return delphes_content(path)
     lines = dropwhile(lambda line: not line.lstrip().startswith((b"E ", b"<event")), lines_of(path))
     return hashlib.sha256(b"".join(map(bytes.strip, islice(lines, _LINES_TO_IDENTIFY)))).hexdigest()
 
@@ -68,7 +77,11 @@ def require_distinct(paths: Sequence[Path]) -> None:
 def count_events(path: Path) -> int:
     """The number of events in a file. Raises a UserError unless the file is whole."""
     kind, events, listings, is_open = kind_of(path), 0, 0, False
-    for number, line in enumerate(lines_of(path), 1):
+    if kind == "delphes":
+        from tagscan.generate.delphes import count_delphes
+
+        events = count_delphes(path)
+    for number, line in enumerate(() if kind == "delphes" else lines_of(path), 1):
         if line.startswith((b"P ", b"V ")):
             continue
         text = line.removeprefix(b"\xef\xbb\xbf").strip()

@@ -18,6 +18,7 @@ from tagscan.generate import lhe, pythia
 from tagscan.generate.batch import BATCH_EVENTS, inclusive, whole
 from tagscan.generate.cards import about_decays
 from tagscan.generate.decays import ONLY_DECAYS, decayed
+from tagscan.generate.delphes import delphes_beams, read_delphes
 from tagscan.generate.event_files import content_of, count_events, kind_of
 from tagscan.generate.hepmc import read_beams, read_hepmc
 from tagscan.generate.matching import shower_settings, vetoes
@@ -38,6 +39,8 @@ def beams_of(path: Path, lines: Sequence[str], weight: str | None) -> Beams | No
     """A file's beams. Raises a UserError if its head shows that it cannot be used as asked."""
     if kind_of(path) == "hepmc":
         return read_beams(path, weight)
+    if kind_of(path) == "delphes":
+        return delphes_beams(path)
     head = lhe.read_head(path)
     _shower_settings(path, head, lines)
     return head.beams
@@ -55,7 +58,7 @@ def read_file(source: Files, shard: ShardId, seed: int) -> Batches:
     path, settings = Path(source.files[shard.index]), source.stored.jets
     count, shard = count_events(path), shard.model_copy(update={"content": content_of(path)})
     log.info("%s: %d events", path, count)
-    reading = (_hepmc if kind_of(path) == "hepmc" else _showered)(path, source, seed, shard.stream)
+    reading = (_showered if kind_of(path) == "lhe" else _hepmc)(path, source, seed, shard.stream)
     jets = hadrons = displaced = 0
     while hadrons < _ENOUGH_HADRONS or displaced:
         try:
@@ -86,7 +89,8 @@ def _hepmc(path: Path, source: Files, seed: int, stream: str) -> _Reading:
     lines = [*filter(about_decays, source.pythia), *ONLY_DECAYS]
     generator, done, total, marks = pythia.start(lines, seed, "decays", stream), 0, 0.0, []
     listings: dict[int, CrossSection] = {}
-    for chunk in read_hepmc(path, source.weight, BATCH_EVENTS):
+    chunks = read_hepmc(path, source.weight, BATCH_EVENTS)
+    for chunk in read_delphes(path, BATCH_EVENTS) if kind_of(path) == "delphes" else chunks:
         flat, counts = chunk.record, chunk.counts
         marks.append(_marks(flat, counts))
         if source.decay_long_lived:

@@ -115,9 +115,9 @@ class Files(Source):
         self._check_patterns()
         try:
             kinds = {kind_of(Path(name)) for name in self.files}
-            if self.weight is not None and "hepmc" not in kinds:
+            if self.weight is not None and ("hepmc" not in kinds or "delphes" in kinds):
                 raise KeyFault(
-                    "weight", "names a weight of HepMC files; LHE has one nominal weight"
+                    "weight", "names a weight of HepMC files; LHE and Delphes have one nominal"
                 )
             if self.decays and kinds != {"lhe"}:
                 raise KeyFault("decays", "the hadrons of a showered file have already decayed")
