@@ -119,7 +119,7 @@ def test_variations_are_frozen_scans_of_the_same_events(folder):
 
 def work(folder, tagger="theirs", **study):
     plan = Plan("own", load(folder, **PLAIN | study))
-    (names,) = plan.test_parts(tagger=tagger)
+    (names,) = plan.training_parts("nominal", tagger)[:1]
     return names, plan.reconstruct_jets("nominal", names["part"]).params
 
 
@@ -161,6 +161,10 @@ def test_only_what_a_tagger_reads_decides_its_candidates(folder):
         (
             {"sizes": 1000},
             r"sizes.A: the table has too few jets. It has A: \d+ b.*test: .*`sizes: all`",
+        ),
+        (
+            {"taggers": {"bdt": {"features": "n_tracks"}, "transformer": {}}},
+            "taggers.bdt.features: tagscan uses the name 'n_tracks' itself",
         ),
         ({"detector": "lhc"}, "detector: a table's jets pass through no detector"),
         ({"fractions": {"tau": 0.1}}, "fractions.tau: unknown key"),

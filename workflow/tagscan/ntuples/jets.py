@@ -55,7 +55,7 @@ class Tally:
         hashes = scrambled(known["group"])
         if len(self.marks) == _MARKS:
             hashes = hashes[hashes < self.marks[-1]]
-        self.marks = np.union1d(self.marks, hashes)[:_MARKS]
+        self.marks = distinct(np.concatenate([self.marks, hashes]))[:_MARKS].copy()
         self.negative += int(np.count_nonzero(known["weight"] < 0))
 
     def dump(self) -> dict[str, Any]:
@@ -75,6 +75,12 @@ class Tally:
         return float(np.isin(marks, other.marks).mean()) if len(marks) else 0.0
 
 
+def distinct(numbers: Array) -> Array:
+    """Each number once, in rising order. Sorting is ten times faster than `np.unique`'s hashing."""
+    ordered = np.sort(numbers)
+    return ordered[np.r_[True, ordered[1:] != ordered[:-1]]] if len(ordered) else ordered
+
+
 def scrambled(numbers: Array, seed: int = 0) -> Array:
     """Whole numbers as well-mixed ones of 64 bits, by the last step of SplitMix64."""
     mixed = numbers.astype("u8") + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
@@ -90,10 +96,17 @@ def read_jets(
     """The jets of a layout's files, or of those at these places, from so many rows at a time."""
     for place in range(len(layout.files)) if files is None else files:
         with opened(Path(layout.files[place]), layout.tree) as table:
-            reader = _Reader(layout, wanted, table, place, tally)
-            for stretch in table.stretches(reader.names, rows):
-                yield reader.jets(stretch)
-            tally.rows.append(reader.done)
+            yield from jets_in(table, layout, wanted, rows, tally, place)
+
+
+def jets_in(
+    table: Ntuple, layout: Layout, wanted: Wanted, rows: int, tally: Tally, place: int = 0
+) -> Iterator[Jets]:
+    """Likewise those of one open table, which is at this place among the files."""
+    reader = _Reader(layout, wanted, table, place, tally)
+    for stretch in table.stretches(reader.names, rows):
+        yield reader.jets(stretch)
+    tally.rows.append(reader.done)
 
 
 def require_columns(layout: Layout, wanted: Wanted) -> None:

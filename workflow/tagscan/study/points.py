@@ -181,7 +181,7 @@ def settings_at(study: Study, point: Point) -> Study:
     # A whole detector comes before a change within it.
     for path, item in sorted(changes, key=lambda change: change[0].count(".")):
         put(data, path, item)
-    changed = Study.model_validate(data)
+    changed = type(study).model_validate(data)
     for path in (path for path, item in changes if item is None):
         if path.removeprefix("detector.") in changed.detector.parts:
             raise KeyFault(path, "the channel cannot do without this part")

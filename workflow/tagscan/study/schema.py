@@ -195,10 +195,11 @@ class Study(Settings):
                 "detector.pileup", f"is of protons, but the source has the beams {beams}"
             )
         self.channel.check(self.source, self.detector)
+        lists = Inputs.of(self.taggers.values()).from_source(self).lists  # All are tested together.
         for name, tagger in self.taggers.items():
             inputs = Inputs.of([tagger]).from_source(self)
             with keys_under(f"taggers.{name}"):
-                self.channel.check_inputs(self.source, inputs.features, inputs.lists)
+                self.channel.check_inputs(self.source, inputs.features, lists)
         with keys_under("modelling"):
             generator.check(self.modelling, self.source)
 
@@ -277,8 +278,22 @@ class Study(Settings):
         return {name for own in self.taggers.values() for name in (*own.features, *own.lists)}
 
     def trainings_of(self, tagger: str) -> tuple[Training, ...]:
-        """A tagger's own trainings, or else the study's."""
-        return self.taggers[tagger].trainings or self.trainings
+        """A tagger's own trainings, or else the study's; of those one, for a finished tagger."""
+        plain = tuple(training for training in self.trainings if training not in TWO_STAGE)
+        usual = plain[:1] if plain and self.is_finished(tagger) else self.trainings
+        return self.taggers[tagger].trainings or usual
+
+    def is_finished(self, tagger: str) -> bool:
+        """Whether it is a user's trained tagger: an ONNX model, or a column of their table."""
+        kind = self.taggers[tagger].kind
+        return kind == "onnx" or (kind == "variable" and not self.source.has_events)
+
+    @property
+    def combined_taggers(self) -> list[str]:
+        """Those that are more than one of our variables."""
+        return [
+            n for n, own in self.taggers.items() if own.kind != "variable" or self.is_finished(n)
+        ]
 
     def uses_c(self, tagger: str) -> bool:
         """Whether this tagger learns from sample C."""
@@ -295,7 +310,7 @@ class Study(Settings):
     @property
     def contrasts(self) -> list[tuple[tuple[str, Training], tuple[str, Training]]]:
         """The methods to compare, as (tagger, training): trainings first, and then taggers."""
-        combined = [name for name, tagger in self.taggers.items() if tagger.kind != "variable"]
+        combined = self.combined_taggers
         pairs = [((name, a), (name, b)) for name in combined for a, b in _TRAINING_CONTRASTS]
         for name in (name for name in combined or self.taggers if name != self.reference):
             plain: dict[Training, None] = dict.fromkeys((self.trainings_of(name)[0], "pooled"))

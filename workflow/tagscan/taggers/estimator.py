@@ -4,7 +4,6 @@ import inspect
 import random
 import re
 import sys
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +12,14 @@ from pydantic import model_validator
 from tagscan import seeds
 from tagscan.arrays import Array, Awkward, Table, matrix
 from tagscan.errors import UserError, suggest
-from tagscan.fields import KeyFault
-from tagscan.fingerprints import code_digest, source_files
+from tagscan.fields import KeyFault, Several
+from tagscan.fingerprints import digest, own_code, own_files
 from tagscan.registry import imported
 from tagscan.taggers.base import Tagger, TrainingSet
+from tagscan.taggers.tensors import holds_tensors, with_tensors, without_tensors
 
 _FLOOR = 1e-12  # Forests give probabilities of exactly 0.
+_OF_TORCH = ("torch.nn.modules.", "torch.nn.functional.", "torch._C._nn.")
 
 
 class Estimator(Tagger):
@@ -27,6 +28,7 @@ class Estimator(Tagger):
     kind: str = "estimator"
     path: str
     options: dict[str, Any] = {}
+    files: Several[str] = ()  # of data that it reads
 
     @model_validator(mode="after")
     def _has_a_module(self) -> Self:
@@ -52,17 +54,10 @@ class Estimator(Tagger):
     def fingerprint(self) -> str:
         """An installed package's version; or the text of the user's module and all it imports."""
         self.build()
-        module = self.path.rpartition(".")[0]
-        package = sys.modules[module.partition(".")[0]]
-        origin = Path(next(iter(getattr(package, "__path__", [package.__file__]))))
-        version = getattr(package, "__version__", None)
-        if version and origin.parent.name in ("site-packages", "dist-packages"):
-            return str(version)
-        return code_digest(source_files([module]))
+        code = own_code(self.path)
+        return digest(code, own_files(self.files)) if self.files else code
 
     def fit(self, training_set: TrainingSet) -> Table:
-        import skops.io
-
         estimator = self.build()
         self._seed(estimator, training_set.seed)
         if training_set.classes > 2 and hasattr(estimator, "predict_proba"):
@@ -78,7 +73,26 @@ class Estimator(Tagger):
             estimator.fit(matrix(training_set.candidates, self.features)[rows], target[rows])
         else:
             estimator.fit(matrix(training_set.candidates, self.features), target, **weights)
-        return {"skops": np.frombuffer(skops.io.dumps(estimator), np.uint8)}
+        return self._stored(estimator)
+
+    def _stored(self, estimator: Any) -> Table:
+        """Without a pickle. It is read back at once, so that a fault shows before further fits."""
+        import skops.io
+
+        held = {}
+        try:
+            if holds_tensors(estimator):
+                estimator, held = without_tensors(estimator), {"has_tensors": np.array(True)}
+            state = {"skops": np.frombuffer(skops.io.dumps(estimator), np.uint8)} | held
+            self._load(state)
+        except UserError:
+            raise
+        except Exception as error:  # whatever the parts of a user's object raise
+            raise UserError(
+                f"{self.path} holds something that cannot be stored ({error}). After `fit`, keep "
+                "only numbers, arrays, estimators and PyTorch's layers in it."
+            ) from error
+        return state
 
     def _seed(self, estimator: Any, seed: int) -> None:
         """Seed the estimator, those inside it, and the global generators that any may draw on."""
@@ -90,6 +104,8 @@ class Estimator(Tagger):
                 estimator.set_params(**{name: seeds.integer(seed, name, bits=31)})
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)
 
     def score(self, state: Table, candidates: Awkward) -> Array:
         estimator, features = self._load(state), matrix(candidates, self.features)
@@ -107,9 +123,11 @@ class Estimator(Tagger):
         packages = (self.path.partition(".")[0], "sklearn", "numpy", "scipy", "collections")
         types = skops.io.get_untrusted_types(data=data)
         allowed = ("builtins.bytearray", *(f"{package}." for package in packages))
+        allowed += _OF_TORCH * ("has_tensors" in state)
         if foreign := [name for name in types if not name.startswith(allowed)]:
             raise UserError(f"{self.path} stores objects from other packages: {', '.join(foreign)}")
-        return skops.io.loads(data, trusted=types)
+        loaded = skops.io.loads(data, trusted=types)
+        return with_tensors(loaded) if "has_tensors" in state else loaded
 
     def seconds_per_million(self, classes: int) -> float:
         return 3000.0

@@ -1,0 +1,1 @@
+"""Set finished studies side by side."""
