@@ -5,4 +5,4 @@ from tagscan.flow.kernels import kernel_cache
 with running(snakemake, ScoreParams) as job, kernel_cache("taggers"):
     from tagscan.evaluate.scoring import write_scores
 
-    write_scores(job.params.test, job.output["scores"], **job.input)
+    write_scores(job.params.test, job.output["scores"], **job.input, by_class=job.params.by_class)

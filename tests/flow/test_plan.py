@@ -175,6 +175,7 @@ CHANGES = {
     "evaluation.resamples: 200": EVALUATE,
     "evaluation.pt_bins: [0, 50]": EVALUATE,
     "evaluation.eta_bins: [0, 2]": EVALUATE,
+    "evaluation.pairs: {both: {signal: b, background: light}}": SCORE,
     "verdicts.reference: fisher": REPORT,
     "verdicts.p_value: 0.05": REPORT,
     "published: cascade-b-tagging": REPORT,
@@ -450,8 +451,8 @@ def test_so_does_every_setting_of_every_kind_of_tagger(jobs_of, kind):
 
 def test_the_cases_take_in_every_channel_source_and_part(flow):
     studies = [study_with(), *(study_with(start, name) for name, start, _ in OTHERS.values())]
-    assert {study.channel.kind for study in studies} == set(CHANNELS.paths)
-    assert {study.source.kind for study in studies} | {"pileup"} == set(SOURCES.paths)
+    assert {study.channel.kind for study in studies} | {"table"} == set(CHANNELS.paths)
+    assert {study.source.kind for study in studies} | {"pileup", "table"} == set(SOURCES.paths)
     assert {part for study in studies for part in study.channel.parts} == set(PARTS.paths)
 
 

@@ -1,12 +1,12 @@
 """Scores: a column for each training of a tagger, and for each of its replicas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from tagscan.arrays import Array
+from tagscan.arrays import Array, Table
 from tagscan.data.storage import Format, TreeReader, read_trees
 
 SCORES = Format("scores", 1)
@@ -57,6 +57,19 @@ class Column:
     def read(self, span: slice) -> Array:
         """The scores of these rows of the test sample."""
         return self._file.column(tree_of(self.replica), self.name, span.start, span.stop)
+
+    def read_classes(self, names: Iterable[str], span: slice) -> Table:
+        """Those rows of each class's log-probability; nothing if the training has only a score."""
+        tree, suffix = tree_of(self.replica), self.name.removeprefix(self.training)
+        columns, stored = (
+            {n: f"{self.training}.{n}{suffix}" for n in names},
+            self._file.columns(tree),
+        )
+        return {
+            name: self._file.column(tree, column, span.start, span.stop)
+            for name, column in columns.items()
+            if column in stored
+        }
 
     def profile(self) -> Array:
         """The profile of its validation signal, from which thresholds come."""

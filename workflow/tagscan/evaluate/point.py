@@ -20,6 +20,7 @@ from tagscan.evaluate.estimates import Estimate
 from tagscan.evaluate.flat import FlatEfficiency
 from tagscan.evaluate.histograms import SIGNAL, Chunk, Histogram, roc_edges
 from tagscan.evaluate.mixture import Weighted, mixture_at
+from tagscan.evaluate.pairs import measure_pairs
 from tagscan.evaluate.performance import Mixture, at_efficiencies, at_thresholds, tagging_power
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CHUNK, CURVES, NOMINAL, EvaluateParams
@@ -57,6 +58,9 @@ def evaluate_point(
             if tagger in params.borrowed:
                 columns = borrowed(columns, params.borrowed[tagger])
             measure_columns(params, sample, tagger, columns, found, draws, mixture)
+            for column in columns if params.evaluation.pairs else ():
+                series, own = _series(params, tagger, column), _draws_of(params, column, draws)
+                measure_pairs(params, sample.chunks, series, column, own, found)
     files = [
         {"name": facts.name, "events": facts.events, **asdict(share)}
         for facts, share in file_shares(map(read_header, candidates)).values()
@@ -122,18 +126,27 @@ def measure_columns(
     mixture: Mixture | None = None,
 ) -> None:
     """Add the metrics of one tagger's columns to `found`. A training comes before its replicas."""
-    few = np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
-    few = draws if params.point == NOMINAL else few  # Methods are compared by the replicas' mean.
     step = 1 if sample.fits_in_memory else _COLUMNS_A_PASS
     for start in range(0, len(columns), step):
         runs = [
-            _Run(params, tagger, c, few if c.replica else draws, first=c is columns[0])
+            _Run(params, tagger, c, _draws_of(params, c, draws), first=c is columns[0])
             for c in columns[start : start + step]
         ]
         _fill(runs, sample)
         for run in runs:
             log.info("%s, replica %d", run.series.path, run.column.replica)
             run.record(found, mixture)
+
+
+def _series(params: EvaluateParams, tagger: str, column: Scores) -> Series:
+    return Series(params.point, tagger, column.training, NOMINAL if column.frozen else params.point)
+
+
+def _draws_of(params: EvaluateParams, column: Scores, draws: Array) -> Array:
+    """Replicas have all resamples at nominal, where methods are compared by their mean."""
+    if not column.replica or params.point == NOMINAL:
+        return draws
+    return np.ascontiguousarray(draws[:, : 1 + _REPLICA_RESAMPLES])
 
 
 class _Run:
@@ -143,9 +156,7 @@ class _Run:
         self, params: EvaluateParams, tagger: str, column: Scores, draws: Array, first: bool
     ) -> None:
         self.params, self.column, self.histogram = params, column, Histogram(draws, None)
-        self.series = Series(
-            params.point, tagger, column.training, NOMINAL if column.frozen else params.point
-        )
+        self.series = _series(params, tagger, column)
         settings, nominal = params.evaluation, params.point == NOMINAL
         self.cuts: dict[float, float] = {}
         self.efficiencies: list[float] = []

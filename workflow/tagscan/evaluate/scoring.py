@@ -27,6 +27,7 @@ def write_scores(
     candidates: Sequence[Path],
     models: Sequence[Path],
     frozen: Sequence[Path],
+    by_class: bool = False,
 ) -> None:
     """Write the scores of the models trained at this point, and of the `frozen` nominal ones."""
     loaded = [(Model.load(file), "") for file in models] + [(Model.load(f), FROZEN) for f in frozen]
@@ -40,7 +41,7 @@ def write_scores(
                 # Other files number their events alike. Their content decides each one's sample.
                 if model.pipeline["source"].get("files") == files:
                     require_disjoint({"test": tested, "A, C or validation": model.groups})
-                for training, scores in model.scores(part).items():
+                for training, scores in model.scores(part, by_class).items():
                     if not np.isfinite(scores).all():
                         raise UserError(f"taggers.{model.params.name}: some scores are not finite")
                     trees.setdefault(tree_of(model.params.replica), {})[training + suffix] = scores

@@ -83,7 +83,7 @@ class Plan:
             raise UserError(f"taggers.{tagger}.scans: it is not evaluated at '{point}'")
         test, settings = self._at(point).sample("test"), self._at(point).taggers[tagger]
         cost = resources.scoring(sum(test.jets.values()), len(models), settings)
-        return Task(ScoreParams(test=test), cost)
+        return Task(ScoreParams(test=test, by_class=bool(self.study.evaluation.pairs)), cost)
 
     def evaluate_point(self, point: str) -> Task:
         """All metrics at one point."""

@@ -21,6 +21,15 @@ CAPTIONS = {
         "The dilution measured in the test sample against the mean r = |qr| of each bin, after "
         "calibration on the validation sample. Below: the share in each bin.",
     ),
+    "pair": (
+        "Performance",
+        "One class's efficiency against the mistag rate of others, with 68% bands. The score is "
+        "its probability over the sum of theirs.",
+    ),
+    "confusion": (
+        "Performance",
+        "The class that a tagger finds likeliest, for each true class.",
+    ),
     "comparisons": (
         "Comparisons",
         "Kinds of tagger and ways of training, each as a ratio on the same test sample. An "
@@ -41,6 +50,10 @@ CAPTIONS = {
         "Scans",
         "How far the ends of each scan move one tagger, the largest significant shift first. A "
         "retrained tagger has learnt from the changed events; a frozen one is nominal's.",
+    ),
+    "pair_shifts": (
+        "Scans",
+        "How far each scan moves one pair of classes, the largest change first.",
     ),
     "scan": (
         "Scans",

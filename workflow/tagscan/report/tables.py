@@ -31,15 +31,23 @@ class Block:
 
 def blocks_of(findings: Findings, table: str) -> list[Block]:
     """The blocks that make up a table."""
+    from tagscan.report import pairs, systematics_table  # which build on this module
+
     if table == NOMINAL:
-        return [*_nominal(findings), *_training_scatter(findings), *_files(findings)]
+        return [
+            *_nominal(findings),
+            *pairs.nominal_blocks(findings),
+            *_training_scatter(findings),
+            *_files(findings),
+        ]
     if table == MEAN_RATIOS:
         return list(_mean_ratios(findings))
     if table == SYSTEMATICS:
-        from tagscan.report.systematics_table import systematics_blocks  # which builds on this
-
-        return list(systematics_blocks(findings))
-    blocks = (_scan if table in findings.study.scans else _grid)(findings, table)
+        return list(systematics_table.systematics_blocks(findings))
+    if table in findings.study.scans:
+        blocks = [*_scan(findings, table), *pairs.scan_blocks(findings, table)]
+    else:
+        blocks = list(_grid(findings, table))
     return _warned(findings, blocks, (point.name for point in table_points(findings.study)[table]))
 
 

@@ -75,6 +75,8 @@ def unmatched(study: Study) -> Iterator[tuple[Published, str]]:
     """The published values that stand beside none of the study's own, each with the reason."""
     points = {point.name: point for point in listed_points(study)}
     metrics = [*study.metrics, *(f"fixed_cut_{name}" for name in ("efficiency", *study.metrics))]
+    of_pairs = {m: at for n, p in study.evaluation.pairs.items() for m, at in p.measured(n).items()}
+    metrics += of_pairs
     for row in study.published:
         curve = list(CURVES.get(study.traits.metric, ())) * (row.point == NOMINAL)
         for kind, name, known in (
@@ -91,5 +93,8 @@ def unmatched(study: Study) -> Iterator[tuple[Published, str]]:
                 yield row, f"{row.tagger} has no training '{row.training}'."
             elif not modes(study, points[row.point], row.tagger)[0]:
                 yield row, f"{row.tagger} is not trained at '{row.point}'."
+            elif row.metric in of_pairs:
+                if row.at not in of_pairs[row.metric]:
+                    yield row, f"evaluation.pairs does not ask for {row.metric} at {row.at:g}."
             elif row.at not in (*study.evaluation.working_points, *curve):
                 yield row, f"{row.at:g} is not among evaluation.working_points."

@@ -360,6 +360,20 @@ class Study(Settings):
         return self
 
     @model_validator(mode="after")
+    def _pairs(self) -> Self:
+        for name, pair in self.evaluation.pairs.items():
+            key = f"evaluation.pairs.{name}"
+            if not re.fullmatch(TAGGER_NAME, name) or len(name) > 40:
+                raise KeyFault(key, f"a name must match {TAGGER_NAME}, in up to 40 characters")
+            if name in (*self.classes.backgrounds, "effective") or name.startswith("fixed_cut"):
+                raise KeyFault(key, "another metric is named after this; take one like b_vs_c")
+            for part, own in (("signal", [pair.signal]), ("background", pair.background)):
+                for missing in (one for one in own if one not in self.labels):
+                    advice = suggest(missing, self.labels)
+                    raise KeyFault(f"{key}.{part}", f"the study has no class '{missing}'. {advice}")
+        return self
+
+    @model_validator(mode="after")
     def _names(self) -> Self:
         for section, pattern in (
             ("taggers", TAGGER_NAME),

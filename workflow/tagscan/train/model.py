@@ -70,18 +70,23 @@ class Model:
         """One fit's raw output, for candidates that have their jet weights."""
         return self.params.tagger.score(self.fits[fit], self.params.tagger.inputs(candidates))
 
-    def scores(self, candidates: Awkward) -> Table:
-        """The candidates' scores, with a column for each training."""
+    def scores(self, candidates: Awkward, by_class: bool = False) -> Table:
+        """The candidates' scores, with a column for each training. With `by_class`, a training
+        that tells several classes apart also gives their log-probabilities, as TRAINING.CLASS."""
         trainings = self.params.trainings
         candidates = with_jet_weights(candidates, self.templates)
         needed = set(trainings) | ({"single", "cascade"} if "gated" in trainings else set())
         shares = list(self.params.shares.values())
-        scores = {
-            f: discriminant(self.output(f, candidates), shares) for f in needed & {*self.fits}
-        }
+        outputs = {fit: self.output(fit, candidates) for fit in needed & {*self.fits}}
+        scores = {fit: discriminant(output, shares) for fit, output in outputs.items()}
         if self.cut is not None and "gated" in trainings:
             scores["gated"] = gate(scores["single"], scores["cascade"], self.cut)
-        return {training: self.calibrated(training, scores[training]) for training in trainings}
+        found = {training: self.calibrated(training, scores[training]) for training in trainings}
+        names = [*map(self.params.samples["A"].name, (self.params.signal, *self.params.shares))]
+        for fit in (t for t in trainings if by_class and t in outputs and outputs[t].ndim == 2):
+            logs = outputs[fit] - np.logaddexp.reduce(outputs[fit], axis=1, keepdims=True)
+            found |= {f"{fit}.{n}": own.astype("f4") for n, own in zip(names, logs.T, strict=True)}
+        return found
 
     def calibrated(self, training: str, scores: Array) -> Array:
         """Raw scores as qr, if this training is calibrated."""

@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from tagscan.report.figures import comparisons, curves, diagnosis, scans, systematics
+from tagscan.report.figures import comparisons, curves, diagnosis, pairs, scans, systematics
 from tagscan.report.figures.sheet import Figures, Stamp
 from tagscan.report.figures.style import styled
 from tagscan.report.findings import Findings
@@ -32,6 +32,7 @@ def measured_figures(findings: Findings) -> Figures:
     yield from comparisons.gain_forests(findings)
     yield from scans.scan_plots(findings)
     yield from scans.heat_maps(findings)
+    yield from pairs.pair_figures(findings)
     yield from systematics.rankings(findings)
 
 
