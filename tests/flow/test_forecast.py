@@ -44,6 +44,14 @@ def test_the_share_is_of_the_work_and_not_of_the_jobs():
     assert forecast.outlook(10) == pytest.approx((0.1, 90))
 
 
+def test_time_in_a_queue_is_not_progress():
+    forecast = Forecast({0: work(10), 1: work(10, 0)}, 5)
+    forecast.start(0, None)
+    assert forecast.outlook(1000) == (0, 20)
+    forecast.finish(0, 2000, seconds=10)
+    assert forecast.outlook(2000) == (0.5, 10)
+
+
 def test_a_job_that_overruns_still_has_time_left():
     forecast = Forecast({0: work(10)}, 1)
     forecast.start(0, 0)

@@ -29,7 +29,7 @@ class Forecast:
     def __init__(self, jobs: Mapping[Hashable, Work], cores: int) -> None:
         self.cores = cores
         self.jobs: dict[Hashable, Work] = {}
-        self.running: dict[Hashable, float] = {}  # since when
+        self.running: dict[Hashable, float | None] = {}  # since when
         self.finished: dict[Hashable, float] = {}  # in how long
         self.add(jobs)
 
@@ -39,14 +39,18 @@ class Forecast:
         needs = {name: set(work.needs) & self.jobs.keys() for name, work in self.jobs.items()}
         self._needs = {name: needs[name] for name in TopologicalSorter(needs).static_order()}
 
-    def start(self, name: Hashable, now: float) -> None:
-        """Note that a job starts."""
+    def start(self, name: Hashable, now: float | None) -> None:
+        """Note that a job starts; with no time, that it has joined a queue."""
         self.running[name] = now
 
     def finish(self, name: Hashable, now: float, seconds: float | None = None) -> None:
         """Note that a job has succeeded. It took `seconds`, if that is known better otherwise."""
-        started = self.running.pop(name, now)
-        self.finished[name] = now - started if seconds is None else seconds
+        self.finished[name] = self._spent(name, now) if seconds is None else seconds
+        self.running.pop(name, None)
+
+    def _spent(self, name: Hashable, now: float) -> float:
+        started = self.running.get(name)
+        return self.finished.get(name, 0 if started is None else now - started)
 
     def outlook(self, now: float = 0) -> tuple[float, float]:
         """The share of the work that is done, and the seconds left.
@@ -58,7 +62,7 @@ class Forecast:
         for name, needs in self._needs.items():
             work = self.jobs[name]
             threads = min(work.cost.threads, self.cores)
-            spent = self.finished.get(name, now - self.running.get(name, now))
+            spent = self._spent(name, now)
             left = 0.0
             if name not in self.finished:
                 left = max(work.cost.seconds * factors[work.rule, work.kind] - spent, 0.2 * spent)

@@ -130,6 +130,10 @@ class Terminal(LogHandlerBase):
         slots = workflow.resource_settings.cores if workflow.local_exec else workflow.nodes
         return int(slots or 1)
 
+    def _queues(self, job: Any) -> bool:
+        """Whether the time since a job was submitted includes a queue, and its whole group."""
+        return not (self._flow.workflow.local_exec or job.is_local)
+
     def _say(self, text: str) -> None:
         if self._meter:
             self._meter.say(text)
@@ -173,14 +177,12 @@ class Terminal(LogHandlerBase):
                 if record.jobid not in self._jobs and (more := self._new_work()):
                     meter.forecast.add(more)  # A checkpoint has brought them to light.
                     meter.say(f"{len(more)} more jobs, now that the event files are there.")
-                if record.jobid in self._jobs:
-                    meter.forecast.start(record.jobid, time.monotonic())
+                if job := self._jobs.get(record.jobid):
+                    meter.forecast.start(job.jobid, None if self._queues(job) else time.monotonic())
 
     def _finished(self, record: Any) -> None:
         if (meter := self._meter) and (job := self._jobs.get(record.job_id)):
-            # On a cluster the time since it was submitted includes the queue, and its whole group.
-            remote = not self._flow.workflow.local_exec and job.output
-            built = records.read(Path(job.output[0])) if remote else None
+            built = records.read(Path(job.output[0])) if self._queues(job) and job.output else None
             with meter.lock:
                 meter.forecast.finish(
                     record.job_id, time.monotonic(), built.seconds if built else None
