@@ -127,8 +127,7 @@ class Findings:
     @property
     def combined_taggers(self) -> list[str]:
         """Those that are more than one variable; all, if there are no such."""
-        taggers = self.study.taggers
-        return [name for name in taggers if taggers[name].kind != "variable"] or list(taggers)
+        return self.study.combined_taggers or list(self.study.taggers)
 
     def main(self, tagger: str) -> Series:
         """A tagger's first training, which stands for it where there is room for one."""
@@ -278,9 +277,8 @@ class Findings:
 
     def can_retrain(self, series: Series) -> bool:
         """Whether 'frozen' and 'retrained' say anything of it: not of a score that is given."""
-        return self.study.taggers[series.tagger].learns or any(
-            not other.frozen for other in self.series(series.point) if other[1:3] == series[1:3]
-        )
+        both = {other.frozen for other in self.series(series.point) if other[1:3] == series[1:3]}
+        return self.learn(series) or len(both) > 1
 
     def references(self, series: Series) -> Iterator[Series]:
         """Nominal, the `single` and `pooled` trainings, and the reference tagger."""

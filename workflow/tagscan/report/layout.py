@@ -1,6 +1,7 @@
 """A page of sentences, figures and tables: one file, with no script and no link outside."""
 
 import base64
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 
 import jinja2
 import yaml
+from markupsafe import Markup, escape
 
 from tagscan.report.captions import FOLDED
 from tagscan.report.tables import PUBLISHED, Block
@@ -60,6 +62,7 @@ class Page:
     def write(self, path: Path) -> None:
         """Write it as HTML."""
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+        environment.filters["numbers"] = _with_numbers
         template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
         given = (self.provenance or {}).get("settings", {})
         settings = {key: value for key, value in given.items() if key != "published"}
@@ -72,3 +75,10 @@ class Page:
             ),
         )
         path.write_text(text, encoding="utf-8")
+
+
+def _with_numbers(text: object) -> Markup:
+    """Any text as HTML, with each number and its errors in one piece; uneven ones are stacked."""
+    stacked = r'<span class="errors"><span> +\1</span><span> −\2</span></span>'
+    html = re.sub(r"(?<=\d) \+([\d.]+) −([\d.]+)", stacked, str(escape(text)))
+    return Markup(html.replace(" ± ", "&nbsp;±&nbsp;"))

@@ -18,6 +18,7 @@ from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 _OF_ONE_SCAN = ("scan", "varied", "grid", "gain")
 _TABLES = {NOMINAL: "Performance", MEAN_RATIOS: "Comparisons", SYSTEMATICS: "Systematics"}
 _FIRST = {
+    "grid": ("gain",),
     "shifts": ("shifts", "systematics"),
     "comparisons": ("comparisons",),
     "curves": ("rejection", "purity", "calibration"),

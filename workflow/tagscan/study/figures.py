@@ -11,4 +11,4 @@ class Figures(Settings):
     status: Text = ""  # after it, such as "Work in progress"
     process: Text = ""  # in place of the source's own words
     selection: Text = ""  # in place of the channel's
-    first: Literal["shifts", "comparisons", "curves"] = "shifts"  # what the report opens with
+    first: Literal["grid", "shifts", "comparisons", "curves"] = "grid"  # opens the report

@@ -89,7 +89,7 @@ def varied_curves(findings: Findings) -> Figures:
             ink = ink if all(value.numbers for value in values) else colour(len(styles))
             styles[line[place]] = label, {"color": "black" if place == at else ink}
         sheet = _curves(findings, metric, styles, line[at], findings.scan_label(scan))
-        how = "" if line[at - 1].frozen else ", retrained"
+        how = ", retrained" * (findings.can_retrain(line[at - 1]) and not line[at - 1].frozen)
         sheet.panel.label(title=findings.label(line[at - 1]) + how)
         sheet.panels[1, 0].label(y="Ratio to nominal")
         yield f"varied-{scan}", sheet

@@ -37,7 +37,8 @@ def stored_figures(
         if tagger in findings.combined_taggers:
             model, some = runs[tagger][0], _some_scores(path)
             yield from distributions.outputs(findings, model, some)
-            yield from distributions.overtraining(findings, model, some)
+            if not findings.study.is_finished(tagger):
+                yield from distributions.overtraining(findings, model, some)
             yield from training.learning_curves(findings, model)
 
 

@@ -60,7 +60,7 @@ def styled(style: str = "plain") -> AbstractContextManager[None]:
 def colour(number: int) -> str:
     """The colour of the n-th series, in the present style."""
     colours = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
-    return str(colours[number % len(colours)])
+    return matplotlib.colors.to_hex(colours[number % len(colours)])
 
 
 def swatch(**style: Any) -> Line2D:
