@@ -1,6 +1,6 @@
 """Check reweighting against regenerated events, and measure what it costs.
 
-    python benchmarks/modelling.py [closure] [cost] [decays] [--folder FOLDER] [--cores N]
+    python benchmarks/modelling.py [ROW ...] [--folder FOLDER] [--cores N]
 
 docs/systematics.md has the results. A folder that has run `paper` spares `cost` its samples.
 """
@@ -8,24 +8,35 @@ docs/systematics.md has the results. A folder that has run `paper` spares `cost`
 import argparse
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
+from tagscan.arrays import Array, Table, concatenate, take
+from tagscan.data.history import History
+from tagscan.data.truth import Origin
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.shifts import Shift, shift
 from tagscan.flow import records
+from tagscan.generate import pythia
+from tagscan.generate.batch import block_of
 from tagscan.generate.checks import setting_in
+from tagscan.modelling.generator import with_weights
+from tagscan.modelling.settings import Modelling
+from tagscan.modelling.weights import event_weights
 from tagscan.results import Results
+from tagscan.sources.annihilation import Annihilation
 from timing import Bench
 
 B_HADRONS = (511, 521, 531, 541, 5122, 5132, 5232, 5332)
 # Without these, the weights leave out soft emissions and temper the rest, which no setting of
 # the shower itself does.
 EXACT_SHOWER = ("FSRpTmin2Fac = 0", "muSoftCorr = off", "deltaAlphaSmax = 1")
+STABLE = ("PDF:lepton = off", *(f"{pdg}:mayDecay = off" for pdg in B_HADRONS))
 TWENTY = {
     "b_lifetime": (0.9, 1.1),
     "c_lifetime": (0.9, 1.1),
@@ -56,7 +67,7 @@ def closure(bench: Bench) -> Iterator[str]:
     longer = [f"{n}:tau0 = {1.5 * float(setting_in((), f'{n}:tau0') or 0)}" for n in B_HADRONS]
     cases: dict[str, tuple[dict[str, float], list[str]]] = {
         "lifetime": ({"b_lifetime": 1.5}, longer),
-        "rb": ({"b_fragmentation": 0.4}, ["StringZ:rFactB = 1.255"]),
+        "rb": ({"b_fragmentation": 0.2}, ["StringZ:rFactB = 1.055"]),
         "splitting": ({"splitting_bb": 0, "splitting_cc": 0}, ["TimeShower:nGluonToQuark = 3"]),
         "scale": ({"fsr_scale": 2}, ["TimeShower:renormMultFac = 4"]),
     }
@@ -68,11 +79,11 @@ def closure(bench: Bench) -> Iterator[str]:
         scans[f"{name}new"]["retrain"] = False
     alone = {name: {"kind": "variable", "features": name} for name in ("sv_fraction", "n_tracks")}
     # The shower's weights leave out that of multiple interactions too.
-    pythia = ["PartonLevel:MPI = off", *(f"UncertaintyBands:{line}" for line in EXACT_SHOWER)]
+    lines = ["PartonLevel:MPI = off", *(f"UncertaintyBands:{line}" for line in EXACT_SHOWER)]
     results = write_study(
         bench,
         "closure",
-        source={"pythia": pythia, "jets_per_shard": "20k"},
+        source={"pythia": lines, "jets_per_shard": "20k"},
         detector="paper",
         label="parton",
         sizes={"A": "20k", "C": "20k", "validation": "20k", "test": "60k"},
@@ -103,6 +114,65 @@ def closure(bench: Bench) -> Iterator[str]:
         pull = f"{apart.value / apart.error:+.1f}" if apart else "n/a"
         shifts = " | ".join(in_words(shift(own, nominal)) for own in (weights, events))
         yield f"| {name} | {tagger}, {of} | {shifts} | {pull} |"
+
+
+def _z_decays(lines: Sequence[str], keys: Collection[str]) -> tuple[History, Table]:
+    """The history of Z -> bb events, and for each the mean x of its b hadrons and its particles."""
+    source = Annihilation(events_per_shard=30_000, pythia=(*lines, *STABLE))
+    weighted, histories, seen = with_weights(source, keys), [], []
+    for batch in weighted.batches(source.shard("test", "b", 0), seed=1 + len(lines)):
+        histories.append(block_of(batch, source.stored, 0).history["events"])
+        heavy, count = take(batch.heavy, batch.heavy["origin"] == Origin.BOTTOM), len(batch.weight)
+        energy, hadrons = (np.bincount(heavy["event"], w, count) for w in (heavy["e"], None))
+        x = 2 * energy / np.maximum(hadrons, 1) / source.energy
+        particles = np.bincount(batch.own["event"], minlength=count)
+        seen.append({"number": x, "x of b hadrons": x, "particles": particles})
+    events = concatenate(seen)
+    return History(concatenate(histories) | {"number": events.pop("number")}, {}), events
+
+
+def generator(bench: Bench) -> Iterator[str]:
+    """Pythia's weights against its own settings, before any detector, where errors are small."""
+    exact = [
+        "TimeShower:pTmin = 2",
+        "UncertaintyBands:FSRpTmin2Fac = 1",
+        "UncertaintyBands:muSoftCorr = off",
+    ]
+    cases = [
+        ("b_fragmentation", 0.2, [], "StringZ:rFactB = 1.055", "x of b hadrons"),
+        ("b_fragmentation", -0.2, [], "StringZ:rFactB = 0.655", "x of b hadrons"),
+        ("b_fragmentation", 0.1, [], "StringZ:rFactB = 0.955", "x of b hadrons"),
+        ("fsr_scale", 2, exact, "TimeShower:renormMultFac = 4", "particles"),
+        ("fsr_scale", 2, [], "TimeShower:renormMultFac = 4", "particles"),
+    ]
+    made = cache(_z_decays)
+    yield "| change | mean | reweighted | regenerated | pull |"
+    for key, value, shared, line, name in cases:
+        with pythia.messages():
+            (history, before), (_, after) = made((*shared,), (key,)), made((*shared, line), ())
+        weights = event_weights(Modelling.model_validate({key: value}), history)
+        (nominal, noise), (moved, moved_noise), (new, new_noise) = (
+            _mean(*own)
+            for own in ((before[name], None), (before[name], weights), (after[name], None))
+        )
+        paired, apart = (
+            np.linalg.norm(moved_noise - noise),
+            np.hypot(*map(np.linalg.norm, (noise, new_noise))),
+        )
+        pull = (moved - new) / np.hypot(*map(np.linalg.norm, (moved_noise, new_noise)))
+        shifts = (
+            f"{100 * (own / nominal - 1):+.2f} ± {error / nominal:.2%}"
+            for own, error in ((moved, paired), (new, apart))
+        )
+        title = f"{key} {value}" + ", all emissions varied" * bool(shared)
+        yield f"| {title} | {name} | {' | '.join(shifts)} | {pull:+.1f} |"
+
+
+def _mean(values: Array, weights: Array | None) -> tuple[float, Array]:
+    """A weighted mean, and each event's part in its error."""
+    weights = np.ones(len(values)) if weights is None else weights
+    mean = float(np.average(values, weights=weights))
+    return mean, weights * (values - mean) / weights.sum()
 
 
 def cost(bench: Bench) -> Iterator[str]:
@@ -162,7 +232,7 @@ def decays(bench: Bench) -> Iterator[str]:
 
 
 def main() -> None:
-    rows = {function.__name__: function for function in (closure, cost, decays)}
+    rows = {function.__name__: function for function in (closure, generator, cost, decays)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

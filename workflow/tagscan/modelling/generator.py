@@ -11,8 +11,9 @@ from tagscan.sources.base import Source
 
 _BOWLER = {"b_fragmentation": "rFactB", "c_fragmentation": "rFactC"}
 _SHOWERS = {"fsr_scale": "fsr", "isr_scale": "isr"}
-# At Pythia's own headroom of 1, rejected values of z give the weights an infinite variance.
-_FOR_FRAGMENTATION = ("VariationFrag:zHead = 2",)
+# Pythia cuts off, in silence, a varied function that exceeds its envelope by more than this. With
+# r_b + 0.2 that is a factor of 5, and with + 0.4 over 20.
+_FOR_FRAGMENTATION = ("VariationFrag:zHead = 6",)
 # As in CMS: emissions under 2.2 GeV, which are tuned with hadronisation, are not varied.
 _FOR_SHOWERS = (
     "UncertaintyBands:FSRpTmin2Fac = 20",

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from tagscan.fields import Number, Settings
 
 NODES = {
-    "b_fragmentation": (-0.2, 0, 0.2, 0.4),
+    "b_fragmentation": (-0.2, 0, 0.2),
     "c_fragmentation": (-0.6, 0, 0.6),
     "fsr_scale": (0.5, 1, 2),
     "isr_scale": (0.5, 1, 2),
@@ -49,7 +49,7 @@ class Modelling(Settings):
 
     b_lifetime: _Lifetime = 1
     c_lifetime: _Lifetime = 1
-    b_fragmentation: Annotated[Number, Field(ge=-0.2, le=0.4)] = 0  # added to Bowler's r_b
+    b_fragmentation: Annotated[Number, Field(ge=-0.2, le=0.2)] = 0  # added to Bowler's r_b
     c_fragmentation: Annotated[Number, Field(ge=-0.6, le=0.6)] = 0
     b_species: BottomSpecies = BottomSpecies()
     c_species: CharmSpecies = CharmSpecies()
