@@ -19,6 +19,8 @@ TAGGERS = Registry(
         "transformer": "tagscan.taggers.transformer.Transformer",
         "variable": "tagscan.taggers.variable.Variable",
         "estimator": "tagscan.taggers.estimator.Estimator",
+        "module": "tagscan.taggers.module.Module",
+        "onnx": "tagscan.taggers.onnx.Onnx",
     },
 )
 AnyTagger = Annotated[SerializeAsAny[Tagger], BeforeValidator(TAGGERS.validate)]

@@ -154,11 +154,11 @@ class Tagger(Settings):
 
     def seconds_per_million(self, classes: int) -> float:
         """The time that one fit takes on a million candidates, to size its job."""
-        return 10.0
+        return 1.0
 
     def scoring_seconds_per_million(self) -> float:
         """The time that scoring a million candidates takes."""
-        return self.seconds_per_million(2)
+        return self.seconds_per_million(2) / 12
 
     def kilobytes_per_jet(self) -> float:
         """The memory that a training job takes for each candidate that it reads."""

@@ -60,7 +60,7 @@ class Bdt(Tagger):
         return np.asarray(margins[0] if len(margins) == 1 else margins.T)
 
     def seconds_per_million(self, classes: int) -> float:
-        return self.trees * self.depth * len(self.features) * (classes - 1) ** 2 / 600
+        return self.trees * self.depth * (len(self.features) + 9) * (classes - 1) ** 2 / 1700
 
 
 def load_booster(state: Table) -> Any:

@@ -94,10 +94,10 @@ class Svm(Tagger):
         return np.asarray(np.concatenate(parts) + state["bias"])
 
     def seconds_per_million(self, classes: int) -> float:
-        return 30_000.0 if self.solver == "exact" else self.centres**2 / 300
+        return 2000.0 if self.solver == "exact" else self.centres**2 / 500
 
     def scoring_seconds_per_million(self) -> float:
-        return (MAX_EXACT if self.solver == "exact" else self.centres) / 20
+        return (MAX_EXACT if self.solver == "exact" else self.centres) / 80
 
     def kilobytes_per_jet(self) -> float:
         return 200.0 if self.solver == "exact" else 0.5 + 0.012 * self.centres

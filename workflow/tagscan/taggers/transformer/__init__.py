@@ -1,7 +1,7 @@
 """A transformer over a set of tokens: one for the candidate, and one for each item of its lists."""
 
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,9 @@ from tagscan.data.traits import Traits
 from tagscan.errors import UserError, suggest
 from tagscan.fields import Distinct, Integer, KeyFault, Number, Several
 from tagscan.taggers.base import Tagger, TrainingSet, known_names
+
+if TYPE_CHECKING:
+    from tagscan.taggers.transformer.network import Network
 
 _Size = Annotated[Integer, Field(ge=1, le=4096)]
 _Weight = Annotated[Number, Field(ge=0, le=100)]
@@ -115,6 +118,12 @@ class Transformer(Tagger):
                 "most of it for GPUs."
             )
 
+    def network(self, outputs: int, training: bool = False) -> "Network":
+        """Its untrained network."""
+        from tagscan.taggers.transformer.network import Network
+
+        return Network(self, outputs, training)
+
     def fit(self, training_set: TrainingSet) -> Table:
         from tagscan.taggers.transformer.fitting import fit
 
@@ -130,7 +139,7 @@ class Transformer(Tagger):
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
     def seconds_per_million(self, classes: int) -> float:
-        return 4 * self.epochs * self.scoring_seconds_per_million()
+        return 2.7 * self.epochs * self.scoring_seconds_per_million()
 
     def scoring_seconds_per_million(self) -> float:
         """At fifteen tokens a candidate, on one core."""

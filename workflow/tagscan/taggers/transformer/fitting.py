@@ -17,7 +17,6 @@ from tagscan.errors import UserError
 from tagscan.taggers.base import TrainingSet
 from tagscan.taggers.transformer import Transformer
 from tagscan.taggers.transformer.losses import auxiliary, cross_entropy
-from tagscan.taggers.transformer.network import Network
 from tagscan.taggers.transformer.tokens import Tokens, matrices
 
 log = logging.getLogger(__name__)
@@ -69,8 +68,8 @@ class Training:
     def __init__(self, settings: Transformer, training_set: TrainingSet) -> None:
         torch.manual_seed(training_set.seed)
         self.settings, self.training_set = settings, training_set
-        self.network = Network(
-            settings, 1 if training_set.classes == 2 else training_set.classes, training=True
+        self.network = settings.network(
+            1 if training_set.classes == 2 else training_set.classes, training=True
         )
         inputs = matrices(settings, training_set.candidates)
         for embedding in self.network.embeddings:

@@ -1,7 +1,7 @@
 """The model: an embedding for each type of token, attention blocks, a masked mean and a head."""
 
 from itertools import pairwise
-from typing import Self, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -169,9 +169,9 @@ class Network(nn.Module):
         """Take its weights from a fitted state."""
         self.load_state_dict({n: torch.tensor(a) for n, a in unnest("weights", state).items()})
 
-    @classmethod
-    def restored(cls, settings: Transformer, state: Table) -> Self:
+    @staticmethod
+    def restored(settings: Transformer, state: Table) -> "Network":
         """The network of a fitted state, ready to score."""
-        network = cls(settings, len(state["weights/output.bias"]))
+        network = settings.network(len(state["weights/output.bias"]))
         network.load(state)
         return network.eval()
