@@ -28,7 +28,7 @@ def paper(bench: Bench) -> Iterator[str]:
         )
     ours, study = bench.tagscan("paper"), LIBRARY.load("paper")
     points = [settings_at(study, point) for point in listed_points(study)]
-    jets = sum(max(p.sizes[role][name] for p in points) for role in ROLES for name in study.labels)
+    jets = sum(max(p.counts(role)[name] for p in points) for role in ROLES for name in study.labels)
     found = events = 0
     for path in bench.folder.glob("results/_samples/*/test_*.root"):
         with read_trees(path, EVENTS) as file:

@@ -24,15 +24,16 @@ sizes:
 
 trainings: pooled
 taggers:
-  bdt: {features: paper, trees: 200, learning_rate: 0.1}
-  bdt_wide: {features: wide, trees: 200, learning_rate: 0.1}
-  transformer: {scans: frozen, epochs: 12, replicas: 0}  # each would take minutes
+  bdt: {label: BDT, features: paper, trees: 200, learning_rate: 0.1}
+  bdt_wide: {label: Wide BDT, features: wide, trees: 200, learning_rate: 0.1}
+  transformer: {label: Transformer, scans: frozen, epochs: 12, replicas: 0}  # each would take minutes
 
 scans:
   mu:
     label: Mean number of collisions
     setting: detector.pileup.mean
     values: [0, 140, 200]
+    systematic: false
   resolution:
     label: Scale of the track widths
     setting: detector.resolution_scale
@@ -55,11 +56,14 @@ scans:
     label: Largest radius at which a track may start (mm)
     setting: detector.max_radius
     values: [33]  # as if a hit in the innermost layer were required
+    systematic: false
   tracks:  # so that the trees can be set against the transformer on equal inputs
     label: Least pT (GeV) + largest d0 + largest z0 sin θ (mm) of the trees' tracks
     setting: [reconstruction.tracks.min_pt, reconstruction.tracks.max_d0, reconstruction.tracks.max_z0_sin_theta]
     values: [[0.5, 3.5, 5]]
+    systematic: false
 
+figures: {first: comparisons}
 verdicts: {reference: bdt_wide}  # the strongest baseline
 evaluation:
   working_points: [0.6, 0.7, 0.77, 0.85]

@@ -10,7 +10,14 @@ from tagscan.detector.settings import Detector
 from tagscan.physics.helix import PARAMETERS
 
 N = 40_000
-EVERYTHING = Region(np.ones(N, bool), cone=100, min_pt=0.5, max_z0_sin_theta=1e4)
+EVERYTHING = Region(
+    np.ones(N, bool),
+    cone=100,
+    min_pt=1e-3,
+    max_d0=1e3,
+    max_z0_sin_theta=1e4,
+    max_v0_z0_sin_theta=1e4,
+)
 PION = {"pt": 2, "eta": 1, "phi": 0.5, "pdg": 211, "charge": 1}
 
 

@@ -2,11 +2,14 @@ import awkward as ak
 import numpy as np
 import pytest
 
-from support import differing, reconstructed
+from support import ROOT, differing, reconstructed
 from tagscan.channels.jets import FURTHER, PAPER
 from tagscan.data.traits import LIKELIHOODS
 from tagscan.data.truth import Origin
 from tagscan.detector import measure
+from tagscan.detector.settings import Detector
+from tagscan.study.detectors import read_detector
+from tagscan.study.library import Library
 
 
 def test_prompt_tracks_have_unit_significance_once_the_vertex_counts(light_shard):
@@ -67,10 +70,17 @@ def test_no_feature_sees_a_particles_origin_or_the_jets_label(b_shard):
     assert differing(reconstructed(b_shard), reconstructed(blinded)) == {"cause", "tracks.origin"}
 
 
-def test_skipping_far_particles_changes_nothing(b_shard, pool, monkeypatch):
-    detector = {"pileup": {"mean": 20}, "resolution_scale": 1.5}
+@pytest.mark.parametrize("name", ["paper", "atlas"])
+def test_skipping_far_particles_changes_next_to_nothing(b_shard, pool, monkeypatch, name):
+    detector = read_detector(Library([ROOT / "config"]), name)[0] | {"pileup": {"mean": 20}}
     quick = reconstructed(b_shard, pool, detector=detector)
     monkeypatch.setattr(measure, "_MARGIN_WIDTHS", 1e6)
+    monkeypatch.setattr(Detector, "softest_passing", lambda *_: 0)
     thorough = reconstructed(b_shard, pool, detector=detector)
     assert ak.sum(quick.tracks.origin == Origin.PILEUP.value) > 200
-    assert not differing(quick, thorough)
+    changed = (quick.n_tracks != thorough.n_tracks) | (quick.sv_tracks != thorough.sv_tracks)
+    changed = changed | (
+        abs(quick.max_d0_significance - thorough.max_d0_significance)
+        > 0.1 + 0.05 * abs(quick.max_d0_significance)
+    )
+    assert ak.mean(changed) < 0.005

@@ -7,13 +7,14 @@ from tagscan.data.lists import fields_of, records
 from tagscan.detector.measure import Simulation
 from tagscan.detector.response import TRACK
 from tagscan.detector.settings import Detector
-from tagscan.features.jets import JetTracks
+from tagscan.features.jets import chain_features, further_features, paper_features
 from tagscan.features.selections import TracksAndVertices
+from tagscan.features.tracks import JetTracks
 from tagscan.physics.constants import CURVATURE_PER_TESLA
 from tagscan.physics.helix import PARAMETERS, perigee
 from tagscan.physics.impact import impact_parameters
 from tagscan.physics.primary import fit_primary_vertices
-from tagscan.physics.v0 import find_pairs
+from tagscan.physics.v0 import Windows, find_v0s
 from tagscan.physics.vertex import AXIS, VERTEX, crossing, fit_vertex
 
 BEND = CURVATURE_PER_TESLA * 2
@@ -23,7 +24,7 @@ PRIMARY = np.array([(0, 0, 0, 0.05**2, 0, 0, 0.05**2, 0, 0.1**2)], VERTEX)
 KAON, LAMBDA, PHOTON = (
     (0.4976, 0.13957, 0.13957),
     (1.1157, 0.93827, 0.13957),
-    (0.02, 0.000511, 0.000511),
+    (0.0011, 0.000511, 0.000511),
 )
 
 
@@ -31,13 +32,16 @@ def tracks_from(vertex, momenta, charges, rng=None, widths=PAPER):
     rows = np.zeros((len(momenta), len(PARAMETERS)))
     for row, (px, py, pz), charge in zip(rows, momenta, charges, strict=True):
         pt = np.hypot(px, py)
-        d0, z0, phi = perigee(*map(float, vertex), np.arctan2(py, px), pz / pt, BEND * charge / pt)
+        d0, z0, phi, _ = perigee(
+            *map(float, vertex), np.arctan2(py, px), pz / pt, BEND * charge / pt
+        )
         row[:] = d0, z0, phi, pz / pt, charge / pt
     if rng:
         rows += widths * rng.standard_normal(rows.shape)
     tracks = np.zeros(len(rows), TRACK)
     for name, values, width in zip(PARAMETERS, rows.T, widths, strict=True):
         tracks[name], tracks[f"{name}_error"] = values, width
+    tracks["first_hit_radius"] = np.inf
     tracks["pt"] = 1 / np.abs(tracks["q_over_pt"])
     tracks["pz"] = tracks["pt"] * tracks["cot"]
     return tracks
@@ -93,7 +97,7 @@ def two_body(mass, first, second, momentum=8.0):
     )
 
 
-def find(tracks, layers=()):
+def find(tracks, layers=(), cone=1.5):
     """The vertex of a jet along the x axis that has all these tracks, and which are in it."""
     material = [{"radius": r, "radiation_lengths": 0, "interaction_lengths": 0} for r in layers]
     detector = Detector(material=material)
@@ -103,12 +107,14 @@ def find(tracks, layers=()):
         "jets": ak.Array([[{"pt": 50.0, "eta": 0.0, "phi": 0.0}]]),
     }
     cuts = TracksAndVertices(
-        tracks={"cone": 1.5, "max_d0": 1000, "max_z0_sin_theta": 1000},
+        tracks={"cone": cone, "max_d0": 1000, "max_z0_sin_theta": 1000},
         vertex={"min_significance": 0},
     )
-    (jet,) = JetTracks(records(event), detector, cuts).jets
-    assert len(jet.tracks) == len(tracks)
-    return jet, jet.tracks.in_vertex.tolist()
+    found = JetTracks(records(event), detector, cuts)
+    jets, (seen,) = found.jets, found.token_tracks
+    features = paper_features(jets) | further_features(jets) | chain_features(jets)
+    features |= {"tracks": jets.tracks, "seen": [seen], "vertices": found.vertices}
+    return {name: values[0] for name, values in features.items()}, seen.in_vertex.tolist()
 
 
 D_MESON = tracks_from((5, 0, 0), two_body(1.865, 0.13957, 0.13957), (1, -1))
@@ -125,14 +131,51 @@ def test_a_vertex_has_its_mass_and_flight_distance():
 @pytest.mark.parametrize("charge", [1, -1])
 def test_v0s_give_no_vertex_and_stay_out_of_one(masses, charge):
     v0 = tracks_from((40, 0, 0), two_body(*masses), (charge, -charge))
-    assert find(v0)[0]["sv_mass"] == 0
-    assert find(joined(v0, D_MESON))[1] == [False, False, True, True]
+    assert find(v0, layers=[30])[0]["sv_mass"] == 0
+    found, members = find(joined(v0, D_MESON), layers=[30])
+    assert members == [False, False, True, True]
+    assert (len(found["tracks"]), found["n_vetoed"]) == (2, 2)  # They enter no jet weight.
+    assert found["vertices"].distance.tolist() == pytest.approx([5, 40], abs=0.5)
+
+
+def test_a_v0_is_found_with_one_track_outside_the_jet():
+    kaon = tracks_from((40, 0, 0), two_body(*KAON, momentum=2), (1, -1))
+    between = np.hypot(kaon["phi"], np.arcsinh(kaon["cot"])).mean()
+    assert find(kaon, cone=between)[0]["seen"].in_v0.tolist() == [True]
+
+
+def test_a_pair_of_a_kaons_mass_that_is_near_or_points_astray_is_a_vertex():
+    for place in ((5, 0, 0), (40, 4, 0)):
+        found, _ = find(tracks_from(place, two_body(*KAON), (1, -1)))
+        assert found["sv_mass"] == pytest.approx(KAON[0], rel=1e-3)
+
+
+def test_a_pair_with_hits_before_its_vertex_is_none():
+    tracks = D_MESON.copy()
+    tracks["first_hit_radius"] = [2, 30]
+    assert find(tracks)[0]["sv_mass"] == 0
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.01])
+def test_precise_tracks_resolve_the_chain_from_b_to_d(scale):
+    rng, both = np.random.default_rng(5), 0
+    for _ in range(40):
+        b, d, lone = (
+            tracks_from((x, 0, 0), spray(rng, n, 0, 0, 0.25), [1] * n, rng, scale * PAPER)
+            for x, n in ((4, 2), (9, 3), (2, 1))
+        )
+        found, _ = find(joined(b, d, lone))
+        assert found["sv_tracks"] >= 2
+        places = sorted(found["vertices"].distance.tolist())
+        both += places == pytest.approx([4, 9], abs=0.3) and found["chain_tracks"] == 6
+    assert both >= 34
 
 
 def pairs_in(*groups, displaced=True):
     tracks, first = joined(*groups), np.cumsum([0, *map(len, groups)])
     flags = np.full(len(tracks), displaced)
-    return find_pairs(tracks, first, flags, BEND, 10.0, (0.015, 0.008, 0.040))
+    primaries, windows = np.zeros(len(groups), VERTEX), Windows(0.015, 0.008, 0.040, 10.0)
+    return find_v0s(tracks, first, primaries, (flags, flags, flags), BEND, windows)
 
 
 def kinds_of(pairs):
@@ -143,11 +186,10 @@ def kinds_of(pairs):
 def test_the_v0_finder_gives_each_its_kind_vertex_and_momentum(charge):
     v0s = [tracks_from((40, 0, 0), two_body(*m), (charge, -charge)) for m in (KAON, LAMBDA, PHOTON)]
     pairs = pairs_in(*v0s, D_MESON[:0], D_MESON)
-    assert pairs["group"].tolist() == [0, 1, 2, 4]
-    assert kinds_of(pairs) == [(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 0)]
-    # A conversion's tracks nearly touch, so either crossing of their circles will do for it.
-    found = pairs[~pairs["is_photon"]][["x", "y", "z", "px", "py"]].tolist()
-    np.testing.assert_allclose(found, [(x, 0, 0, 8, 0) for x in (40, 40, 5)], atol=1e-3)
+    assert pairs["group"].tolist() == [0, 1, 2]
+    assert kinds_of(pairs) == [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
+    found = pairs[["x", "y", "z", "px", "py"]].tolist()
+    np.testing.assert_allclose(found, [(40, 0, 0, 8, 0)] * 3, rtol=0.01, atol=1e-3)
     assert pairs[["harder", "softer"]][1].tolist() == (2, 3)  # the proton and the pion
 
 
@@ -155,18 +197,20 @@ def test_a_v0_is_neutral_displaced_and_within_its_window():
     def pair(masses, charges=(1, -1)):
         return tracks_from((40, 0, 0), two_body(*masses), charges)
 
-    assert kinds_of(pairs_in(pair(KAON, (1, 1)), pair(LAMBDA, (-1, -1)))) == [(0, 0, 0)] * 2
+    assert len(pairs_in(pair(KAON, (1, 1)), pair(LAMBDA, (-1, -1)))) == 0
     assert len(pairs_in(pair(KAON), displaced=False)) == 0
     for (mass, *daughters), kind, window in (
         (KAON, "is_kaon", 0.015),
         (LAMBDA, "is_lambda", 0.008),
     ):
         shifted = [pair((mass + n * window, *daughters)) for n in (-1.05, -0.95, 0.95, 1.05)]
-        assert pairs_in(*shifted)[kind].tolist() == [False, True, True, False]
+        found = pairs_in(*shifted)
+        assert found["group"][found[kind]].tolist() == [1, 2]
 
 
 def test_vertices_in_material_or_behind_the_collision_are_dropped():
-    assert find(D_MESON, layers=[6])[0]["sv_mass"] == 0
+    assert find(D_MESON, layers=[5.1])[0]["sv_mass"] == 0
+    assert find(D_MESON, layers=[6])[0]["sv_mass"] > 0  # Many widths away.
     assert find(tracks_from((-5, 0, 0), two_body(1.865, 0.14, 0.14), (1, -1)))[0]["sv_mass"] == 0
 
 

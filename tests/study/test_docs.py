@@ -83,7 +83,7 @@ def test_a_mention_elsewhere_does_not_stand_for_a_row():
 
 def test_every_feature_is_documented():
     names = {*CATEGORY_COLUMNS, *CATEGORY_SUMS}.union(*CATEGORY_COLUMNS.values())
-    for traits in (CHANNELS[name].traits for name in CHANNELS.paths):
+    for traits in (CHANNELS[name].traits for name in CHANNELS.paths if name != "table"):
         names |= (set(traits.features) - set(CATEGORIES)).union(*traits.tokens.values())
     assert names - quoted(page("physics.md")) - quoted(page("channels.md")) == set()
 

@@ -71,15 +71,23 @@ def test_samples_and_evaluations_open(stored):
 
 
 @pytest.mark.parametrize("version", ["version_1", "version_2"])
-def test_event_files_score_as_they_did(stored, version):
+def test_event_files_score_with_advice_to_retrain(stored, version, caplog):
     found = Results(stored / version / "results/stored").score_files(
         [stored / version / "events.lhe"]
     )
     with uproot.open(stored / version / "scored.root") as file:
         expected = file["candidates"].arrays(library="np")
     assert len(found) > 20
-    for name, column in expected.items():
-        np.testing.assert_allclose(found[name], column, rtol=1e-3, atol=1e-4, err_msg=name)
+    assert "earlier reconstruction" in caplog.text
+    assert "tagscan run --cores all stored" in caplog.text
+    for name in ("event", "label", "pt", "eta", "weight"):
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-3, atol=1e-4, err_msg=name)
+    # The tracks are the same, so a jet whose vetoes and vertex stay as they were scores as it did.
+    same = np.isclose(found.sv_mass, expected["sv_mass"], rtol=1e-3)
+    same &= (found.n_tracks == expected["n_tracks"]).to_numpy()
+    assert same.mean() > 0.6
+    for name in (name for name in expected if name.startswith(("bdt_", "ann_", "fisher_"))):
+        np.testing.assert_allclose(found[name][same], expected[name][same], rtol=1e-3, atol=1e-4)
 
 
 def test_event_files_feed_every_channel_that_they_can(stored, tmp_path):

@@ -78,6 +78,9 @@ class BMesons(Channel):
     def classes(self) -> Classes:
         return Classes("B0", {"B0bar": 1.0})
 
+    def selection_label(self, source: Source) -> str:
+        return "all tag-side mesons"
+
     def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
         import awkward as ak
 

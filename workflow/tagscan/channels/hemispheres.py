@@ -11,7 +11,14 @@ from tagscan.channels.base import AT_LEPTON_COLLIDERS, EXPORT, Channel, Mixture,
 from tagscan.data.traits import Classes, Plot, Traits
 from tagscan.data.truth import FLAVOURS, Origin
 from tagscan.detector.settings import Detector
-from tagscan.features.selections import CAUSES, TOKEN_COLUMNS, TOKEN_TRUTH, TracksAndVertices
+from tagscan.features.selections import (
+    CAUSES,
+    CHAIN,
+    TOKEN_COLUMNS,
+    TOKEN_TRUTH,
+    VERTEX_COLUMNS,
+    TracksAndVertices,
+)
 from tagscan.fields import Fraction, Integer, KeyFault, Number, Probability, Settings
 from tagscan.sources.base import Source
 
@@ -50,9 +57,17 @@ class Hemispheres(Channel):
         noun="hemisphere",
         labels=FLAVOURS,
         metric="purity",
-        feature_sets={"all": (*SHAPES, *LIFETIME), "shapes": SHAPES, "lifetime": LIFETIME},
+        feature_sets={
+            "all": (*SHAPES, *LIFETIME),
+            "shapes": SHAPES,
+            "lifetime": LIFETIME,
+            "chain": CHAIN,
+        },
         own_token=SHAPES,
-        tokens={"tokens": tuple(c for c in TOKEN_COLUMNS if c not in ("electron", "muon"))},
+        tokens={
+            "tokens": tuple(c for c in TOKEN_COLUMNS if c not in ("electron", "muon")),
+            "vertices": VERTEX_COLUMNS,
+        },
         causes={name: codes for name, codes in CAUSES.items() if name != "pile-up"},
         plots={
             "decay_length": Plot({"decay_length": "Decay length (mm)"}, None, "decay_length", 0.03)
@@ -61,6 +76,7 @@ class Hemispheres(Channel):
     source_defaults = {"kind": "annihilation", "min_momentum": 0.05, "beams": (11, -11)}
     detector_defaults = AT_LEPTON_COLLIDERS
     parts = ("photons", "neutral_hadrons")
+    revision = 2
     after_reconstruction = ("signal", "mixture")
 
     kind: str = "hemispheres"
@@ -72,8 +88,15 @@ class Hemispheres(Channel):
     def classes(self) -> Classes:
         return self._in_mixture(self.signal, self.mixture, c="charm")
 
+    def selection_label(self, source: Source) -> str:
+        cuts = self.reconstruction.events
+        return f"≥ {cuts.min_tracks} tracks, thrust |cos θ| < {cuts.max_cos_thrust:g}"
+
+    def seen_through(self, inputs: Collection[str]) -> object:
+        return self.reconstruction.seen_through(inputs)
+
     def extras(self, inputs: Collection[str]) -> set[str]:
-        return {"tokens"} & {*inputs}
+        return {"tokens" for name in inputs if name in self.traits.tokens}
 
     def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
         import awkward as ak
@@ -93,7 +116,7 @@ class Hemispheres(Channel):
             origin = work.events.particles.origin
             for name, heavy in (("c", Origin.CHARM), ("b", Origin.BOTTOM)):
                 label[np.asarray(ak.any(origin == heavy.value, axis=1))] = FLAVOURS[name]
-        kept = (*self.traits.features, "pt", "eta", "phi", "event", "cause", "tokens")
+        kept = (*self.traits.features, "pt", "eta", "phi", "event", "cause", *self.traits.tokens)
         yield {name: found[name] for name in kept if name in found} | {
             "label": label[found["event"]]
         }
@@ -104,6 +127,7 @@ class Hemispheres(Channel):
 
     def check(self, source: Source, detector: Detector) -> None:
         cuts = self.reconstruction
+        cuts.check(detector)
         needs = {
             "the thrust": cuts.min_track_pt,
             "detector.photons.min_energy": detector.parts["photons"].min_energy,

@@ -13,7 +13,14 @@ from tagscan.data.samples import MIXED
 from tagscan.data.traits import LIKELIHOODS, Classes, Plot, Traits
 from tagscan.data.truth import FLAVOURS
 from tagscan.detector.settings import Detector
-from tagscan.features.selections import CAUSES, TOKEN_COLUMNS, TOKEN_TRUTH, TracksAndVertices
+from tagscan.features.selections import (
+    CAUSES,
+    CHAIN,
+    TOKEN_COLUMNS,
+    TOKEN_TRUTH,
+    VERTEX_COLUMNS,
+    TracksAndVertices,
+)
 from tagscan.fields import Distinct, KeyFault, Number, Positive, Probability, Settings
 from tagscan.sources.base import Source
 
@@ -43,10 +50,12 @@ FURTHER = (
     *("leading_track_fraction", "leading_track_d0_significance"),
     *("sv_pairs", "sv_tracks", "sv_distance", "sv_radius", "sv_delta_r"),
     *("lepton_pt_rel", "lepton_fraction", "lepton_d0_significance"),
+    *CHAIN,
 )
 EXPORTED_TRACKS = (
     *("d0_significance", "z0_significance", "d0", "z0_sin_theta", "d0_error", "z0_error", "pt"),
     *("delta_eta", "delta_phi", "charge", "lepton", "in_vertex", "origin"),
+    *("hits", "missing_inner_hits"),
 )
 
 
@@ -70,11 +79,12 @@ class Jets(Channel):
         metric="rejection",
         feature_sets={"paper": PAPER, "wide": (*PAPER, *FURTHER, "n_tracks", "pt", "eta")},
         own_token=("pt", "eta"),
-        tokens={"tokens": TOKEN_COLUMNS},
+        tokens={"tokens": TOKEN_COLUMNS, "vertices": VERTEX_COLUMNS},
         causes=CAUSES,
         plots=_PLOTS,
         figure_names={"features": "further_features"},
     )
+    revision = 2
     after_reconstruction = ("charm_fraction",)
 
     kind: str = "jets"
@@ -101,8 +111,18 @@ class Jets(Channel):
     def labelling(self) -> str:
         return self.label
 
+    def selection_label(self, source: Source) -> str:
+        found, cuts = source.stored.jets, self.reconstruction.jets
+        assert found is not None
+        pt, eta = max(found.min_pt, cuts.min_pt), min(found.max_eta, cuts.max_eta)
+        return f"R = {found.radius:g} jets, pT > {pt:g} GeV, |η| < {eta:g}"
+
+    def seen_through(self, inputs: Collection[str]) -> object:
+        return self.reconstruction.seen_through(inputs)
+
     def extras(self, inputs: Collection[str]) -> set[str]:
-        return {"wide" if name in FURTHER else name for name in {*FURTHER, "tokens"} & {*inputs}}
+        needs = {"wide": FURTHER, "tokens": self.traits.tokens}
+        return {extra for extra, names in needs.items() if {*names} & {*inputs}}
 
     def with_all_classes(self) -> Self:
         return self.model_copy(update={"label": "hadron", "flavours": tuple(FLAVOURS)})
@@ -111,28 +131,32 @@ class Jets(Channel):
         from tagscan.data.candidates import stored_list
         from tagscan.data.lists import flat, lengths
         from tagscan.detector.measure import Region
-        from tagscan.features.jets import JetTracks, cause, further_features, paper_features
+        from tagscan.features import jets as features
+        from tagscan.features.tracks import JetTracks
 
         cuts, jets, exported = self.reconstruction, work.events.jets, EXPORT in work.extras
         region = Region(
             self._chosen(work, flat(jets.hadron), work.wanted[owners(lengths(jets))]),
-            cone=max(tracks.cone for tracks in cuts.selections.values()),
-            min_pt=min(tracks.min_pt for tracks in cuts.selections.values()),
-            max_z0_sin_theta=max(tracks.max_z0_sin_theta for tracks in cuts.selections.values()),
+            cone=cuts.loosest.cone,
+            min_pt=cuts.loosest.min_pt,
+            max_d0=cuts.loosest.max_d0,
+            max_z0_sin_theta=cuts.loosest.max_z0_sin_theta,
+            max_v0_z0_sin_theta=cuts.vertex.max_v0_z0_sin_theta,
         )
         for measured in work.simulation.around_jets(work.events, region):
             found = JetTracks(measured, work.simulation.detector, cuts)
             jets, columns = found.jets, EXPORTED_TRACKS if exported else LIKELIHOODS.values()
-            fields = {name: jets[name] for name in ("pt", "eta", "phi")} | paper_features(jets)
+            fields = {name: jets[name] for name in ("pt", "eta", "phi")}
+            fields |= features.paper_features(jets)
             if exported or "wide" in work.extras:
-                fields |= further_features(jets)
+                fields |= features.further_features(jets) | features.chain_features(jets)
             if "tokens" in work.extras:
-                fields["tokens"] = found.tokens((*TOKEN_COLUMNS, *TOKEN_TRUTH))
+                fields |= features.tokens(found, (*TOKEN_COLUMNS, *TOKEN_TRUTH))
             yield fields | {
                 "tracks": stored_list({name: jets.tracks[name] for name in columns}),
                 "label": self._labels(work, np.asarray(jets.hadron)),
                 "event": jets.event,
-                "cause": cause(jets.tracks),
+                "cause": features.cause(jets),
                 "selected": (jets.pt > cuts.jets.min_pt) & (abs(jets.eta) < cuts.jets.max_eta),
             }
 
@@ -162,24 +186,26 @@ class Jets(Channel):
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
         collisions = detector.pileup.mean + 100 * detector.pileup.luminosity
-        each = (2e-5 + 1e-6 * collisions) * (3 if detector.primary_vertex.fitted else 1)
-        return Cost(30 + each * sum(sizes), 450 + max(sizes) * source.kilobytes_per_jet / 1000)
+        each = (6e-5 if detector.primary_vertex.fitted else 1e-5) + 1e-6 * collisions
+        each *= 2 if detector.layers else 1
+        megabytes = 450 + max(sizes) * source.kilobytes_per_jet / 1000
+        return Cost(2 + each * sum(sizes), megabytes, disk=6e-5 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
         generated, keep = source.stored.jets, source.stored.keep
         if not (generated and keep):
             raise KeyFault("source", "finds no jets, which this channel needs")
+        self.reconstruction.check(detector)
         if self.label == "parton" and not source.flavours:
             raise KeyFault("label", "only Higgs samples have a parton label: use hadron")
         if 0 < self.reconstruction.jets.min_pt < generated.min_pt:
             cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"
             raise KeyFault("reconstruction.jets.min_pt", cause)
         # Particles outside `source.keep` are not stored, so no cut may let them through.
-        if detector.material and not keep.photons:
+        if detector.has_material and not keep.photons:
             raise KeyFault("source.keep.photons", "the detector has material, so they are needed")
         for key, tracks in self.reconstruction.selections.items():
-            margin = _WIDTHS * detector.worst_width("inverse_pt", tracks.min_pt)
-            if (lowest := 1 / (1 / tracks.min_pt + margin)) < keep.min_pt:
+            if (lowest := detector.softest_passing(tracks.min_pt)) < keep.min_pt:
                 raise KeyFault(
                     f"reconstruction.{key}.min_pt",
                     f"with this detector, particles down to {lowest:.3g} GeV could pass it, but "

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tagscan.arrays import Awkward
 from tagscan.channels.base import AT_LEPTON_COLLIDERS, Channel, Mixture, Work
+from tagscan.cost import Cost
 from tagscan.data.traits import Classes, Traits
 from tagscan.data.truth import Fake
 from tagscan.detector.settings import Detector
@@ -61,6 +62,13 @@ class Muons(Channel):
     @property
     def classes(self) -> Classes:
         return self._in_mixture("muon", self.mixture)
+
+    def selection_label(self, source: Source) -> str:
+        cuts = self.reconstruction
+        return f"p > {cuts.min_momentum:g} GeV, |cos θ| < {cuts.max_cos_theta:g}"
+
+    def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
+        return Cost(2.2 + 1e-5 * sum(sizes), 450 + 0.016 * max(sizes), disk=1e-5 * sum(sizes))
 
     def _needs(self, detector: Detector) -> dict[str, float]:
         return {

@@ -9,6 +9,7 @@ from tagscan.arrays import Array
 from tagscan.data.events import PARTICLE_TYPES
 from tagscan.data.truth import Origin
 from tagscan.detector.deviates import Key, child, exponential, normals, uniform
+from tagscan.detector.geometry import Geometry
 from tagscan.detector.response import MAX_TRACKS_PER_PARTICLE, Particle, Tracker, respond
 from tagscan.physics.compiled import inner, kernel
 from tagscan.physics.helix import perigee, wrapped
@@ -26,6 +27,17 @@ class Particles(NamedTuple):
     stops: Array
 
 
+class Windows(NamedTuple):
+    """How far from the hard collision, in z sin(theta), a particle can still matter."""
+
+    vertex: float  # if it is prompt, to the primary vertex
+    jets: float  # if it is prompt and within a cone
+    displaced: float
+
+
+OPEN = Windows(np.inf, np.inf, np.inf)
+
+
 class Overlay(NamedTuple):
     """The collisions that pile-up is drawn from, their mean number, and the beam spot."""
 
@@ -33,11 +45,11 @@ class Overlay(NamedTuple):
     mean: float
     spot_xy: float
     spot_z: float
-    window: float  # in z sin(theta), beyond which a track of pile-up is of no use
+    windows: Windows
 
 
 class Cones(NamedTuple):
-    """Only particles within `reach` of one of their event's jets are measured."""
+    """A prompt particle matters to its event's jets only within `reach` of one."""
 
     jets: Array  # AXIS
     first: Array  # for each event
@@ -49,13 +61,14 @@ class _Placement(NamedTuple):
     y: float
     z: float
     rotation: float
-    window: float
+    windows: Windows
     first: int  # the number in its event of the collision's first particle; -1 for pile-up
 
 
 @kernel
 def measure_events(
     tracker: Tracker,
+    geometry: Geometry | None,
     key: Key,
     events: Array,
     own: Particles,
@@ -74,10 +87,14 @@ def measure_events(
         near = (cones.jets[cones.first[number] : cones.first[number + 1]], cones.reach)
         (a, b), (c, _) = normals(child(event, _SPOT), 0), normals(child(event, _SPOT), 1)
         x, y, z = a * overlay.spot_xy, b * overlay.spot_xy, c * overlay.spot_z
-        n, here = first_track[i], _Placement(0.0, 0.0, 0.0, 0.0, np.inf, 0)
-        n = _collision(tracker, child(event, _OWN), own, number, here, near, tracks, n)
-        here = _Placement(0.0, 0.0, 0.0, 0.0, np.inf, own.stops[number] - own.starts[number])
-        n = _collision(tracker, child(event, _SHARED), shared, number, here, near, tracks, n)
+        n, here = first_track[i], _Placement(0.0, 0.0, 0.0, 0.0, overlay.windows, 0)
+        n = _collision(tracker, geometry, child(event, _OWN), own, number, here, near, tracks, n)
+        here = _Placement(
+            0.0, 0.0, 0.0, 0.0, overlay.windows, own.stops[number] - own.starts[number]
+        )
+        n = _collision(
+            tracker, geometry, child(event, _SHARED), shared, number, here, near, tracks, n
+        )
         # Collisions arrive as a Poisson process in the mean, so a higher one contains the lower.
         drawn, pool = 0, overlay.particles
         collision = child(child(event, _PILEUP), drawn)
@@ -87,8 +104,10 @@ def measure_events(
             (a, b), (c, _) = normals(collision, 2), normals(collision, 3)
             a, b, c = a * overlay.spot_xy, b * overlay.spot_xy, c * overlay.spot_z
             rotation = 2 * math.pi * uniform(collision, 4)
-            there = _Placement(x + a, y + b, z + c, rotation, overlay.window, -1)
-            n = _collision(tracker, child(collision, 5), pool, which, there, near, tracks, n)
+            there = _Placement(x + a, y + b, z + c, rotation, overlay.windows, -1)
+            n = _collision(
+                tracker, geometry, child(collision, 5), pool, which, there, near, tracks, n
+            )
             drawn += 1
             collision = child(child(event, _PILEUP), drawn)
             arrival += exponential(collision, 0)
@@ -101,6 +120,7 @@ def measure_events(
 @inner
 def _collision(
     tracker: Tracker,
+    geometry: Geometry | None,
     key: Key,
     particles: Particles,
     which: int,
@@ -117,31 +137,31 @@ def _collision(
     for j in range(start, stop):
         p = particles.rows[j]
         pt, eta, charge = np.float64(p.pt), np.float64(p.eta), np.float64(p.charge)
-        if not (charge or len(tracker.layers)) or not _near(jets, eta, np.nan, reach):
+        if not (charge or len(tracker.material) or geometry is not None):
             continue
-        prompt, z = p.x == 0 and p.y == 0, at.z + p.z
-        if prompt and abs(z) > at.window and abs(z) > at.window * math.cosh(eta):
-            continue
-        x, y = at.x + cos * p.x - sin * p.y, at.y + sin * p.x + cos * p.y
-        phi = direction = p.phi + at.rotation
-        if not prompt and (reach < np.inf or at.window < np.inf):
-            _, z_beam, direction = perigee(x, y, z, phi, math.sinh(eta), tracker.bend * charge / pt)
-            if abs(z_beam) > at.window * math.cosh(eta):
+        x, y, z = at.x + cos * p.x - sin * p.y, at.y + sin * p.x + cos * p.y, at.z + p.z
+        phi = p.phi + at.rotation
+        if p.x == 0 and p.y == 0:
+            across = abs(z) / math.cosh(eta) if z else 0.0
+            if across >= at.windows.vertex and not (
+                across < at.windows.jets and _near(jets, eta, phi, reach)
+            ):
                 continue
-        if _near(jets, eta, direction, reach):
-            origin = _PILEUP_ORIGIN if at.first < 0 else np.float64(p.origin)
-            particle = Particle(pt, eta, phi, x, y, z, charge, np.float64(p.pdg), origin)
-            before, n = n, respond(tracker, particle, child(key, p["index"]), tracks, n)
-            for made in range(before, n):
-                tracks[made].particle = -1 if at.first < 0 else at.first + j - start
+        elif at.first < 0:
+            z0 = perigee(x, y, z, phi, math.sinh(eta), tracker.bend * charge / pt)[1]
+            if abs(z0) > at.windows.displaced * math.cosh(eta):
+                continue
+        origin = _PILEUP_ORIGIN if at.first < 0 else np.float64(p.origin)
+        particle = Particle(pt, eta, phi, x, y, z, charge, np.float64(p.pdg), origin)
+        before, n = n, respond(tracker, geometry, particle, child(key, p["index"]), tracks, n)
+        for made in range(before, n):
+            tracks[made].particle = -1 if at.first < 0 else at.first + j - start
     return n
 
 
 @inner
 def _near(jets: Array, eta: float, phi: float, reach: float) -> bool:
-    """With a phi of NaN, by eta alone."""
     for jet in jets:
-        d_phi = 0.0 if math.isnan(phi) else wrapped(phi - jet.phi)
-        if (eta - jet.eta) ** 2 + d_phi**2 < reach**2:
+        if abs(eta - jet.eta) < reach and math.hypot(eta - jet.eta, wrapped(phi - jet.phi)) < reach:
             return True
     return reach == np.inf

@@ -21,23 +21,37 @@ import numpy as np
 from tagscan import seeds
 from tagscan.arrays import Array, Awkward, Table, offsets, owners, take
 from tagscan.data.lists import columns, fields_of, lengths, lists, records, structured
-from tagscan.detector.collisions import PARTICLE, Cones, Overlay, Particles, measure_events
+from tagscan.detector.collisions import (
+    OPEN,
+    PARTICLE,
+    Cones,
+    Overlay,
+    Particles,
+    Windows,
+    measure_events,
+)
+from tagscan.detector.geometry import geometry_of
 from tagscan.detector.response import TRACK, tracker_of
 from tagscan.detector.settings import Detector, Streams
+from tagscan.physics.helix import CORRELATIONS
 from tagscan.physics.vertex import AXIS, VERTEX
 
 _CHUNK_TRACKS = 200_000
 _MARGIN_WIDTHS = 10
+_VERTEX_SHARE = 0.6  # of that margin: a track must come within three widths to join the vertex
+_SCATTERED = 0.2  # rad: the bending of a secondary on its way back to the beam, or a fake's offset
 
 
 @dataclass(frozen=True)
 class Region:
-    """The jets and tracks that a channel may use. Particles far from them are not measured."""
+    """The jets and tracks that a channel may use. Prompt ones far from them are skipped."""
 
     jets: Array  # for each of the events' jets in turn, whether it is wanted
     cone: float
     min_pt: float
+    max_d0: float
     max_z0_sin_theta: float
+    max_v0_z0_sin_theta: float  # for the tracks of V0s, which are sought in the whole event
 
 
 @dataclass(frozen=True)
@@ -80,7 +94,8 @@ class Simulation:
             )
         # `helix` is the same memory again, for `helices` to hand to the fits without a copy.
         raw = tracks.view("u8").reshape(len(tracks), TRACK.itemsize // 8)
-        fields = fields_of(tracks) | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}
+        named = {name: own for name, own in fields_of(tracks).items() if name not in CORRELATIONS}
+        fields = named | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}
         return lists(records(fields, "Momentum3D"), counts)
 
     def _chunks(
@@ -98,10 +113,12 @@ class Simulation:
         key = np.uint64(seeds.integer(self.seed, "tracks", events.attrs["shard"].stream, bits=64))
         cones = Cones(structured(records(jets), AXIS), first, self._reach(region))
         fixed = (_particles(events.particles), _particles(events.shared), self._overlay(region))
-        tracker, room = tracker_of(detector), _CHUNK_TRACKS
+        tracker = tracker_of(detector, detector.softest_passing(region.min_pt) if region else 0)
+        room, layers = _CHUNK_TRACKS, detector.placed_layers
+        geometry = geometry_of(layers, detector.tracking) if layers else None
         while True:  # Even without an event there is one chunk, which gives the fields their types.
             tracks = np.empty(room, TRACK)
-            ends, beam = measure_events(tracker, key, rows, *fixed, cones, tracks)
+            ends, beam = measure_events(tracker, geometry, key, rows, *fixed, cones, tracks)
             if len(rows) and not len(beam):  # Not even one event fitted.
                 room *= 2
                 continue
@@ -118,15 +135,21 @@ class Simulation:
                 return
 
     def _reach(self, region: Region | None) -> float:
-        """How far from a jet a particle can matter."""
+        """How far from a jet a prompt particle can matter."""
         detector = self.detector
-        if not region or detector.primary_vertex.fitted or detector.material or detector.fakes.rate:
+        if not region:
             return np.inf
         widths = (detector.worst_width(name, region.min_pt) for name in ("phi", "cot_theta"))
-        return region.cone + 0.01 + 2 * _MARGIN_WIDTHS * max(widths)
+        reach = region.cone + 0.01 + 2 * _MARGIN_WIDTHS * max(widths)
+        # A secondary that turns further than this no longer passes the cuts on impact parameters.
+        impact = np.hypot(region.max_d0, region.max_z0_sin_theta)
+        radii = [radius for radius, _ in detector.barrels]
+        if detector.has_material or detector.fakes.rate:
+            reach += _SCATTERED + impact / min(radii, default=np.inf)
+        return float(reach)
 
     def _overlay(self, region: Region | None) -> Overlay:
-        detector, pileup, mean, window = self.detector, self.detector.pileup, 0.0, np.inf
+        detector, pileup, mean, windows = self.detector, self.detector.pileup, 0.0, OPEN
         particles = Particles(np.empty(0, PARTICLE), np.empty(0, "i8"), np.empty(0, "i8"))
         if self.pool is not None:
             drawn = ~np.asarray(self.pool.elastic) | bool(pileup.luminosity)
@@ -135,9 +158,13 @@ class Simulation:
             mean = pileup.mean or pileup.luminosity * self.pool.attrs["cross_section"]
         if region:
             vertex = detector.primary_vertex
-            blur = detector.worst_width("z0", region.min_pt) + vertex.z * vertex.scale
-            window = region.max_z0_sin_theta + _MARGIN_WIDTHS * blur
-        return Overlay(particles, mean, detector.beam_spot.xy, detector.beam_spot.z, window)
+            blur = detector.worst_width("z0", region.min_pt) + vertex.z * vertex.scale * (
+                not vertex.fitted
+            )
+            margin, cut = _MARGIN_WIDTHS * blur, region.max_z0_sin_theta
+            displaced = max(cut, region.max_v0_z0_sin_theta) + margin
+            windows = Windows(_VERTEX_SHARE * margin * vertex.fitted, cut + margin, displaced)
+        return Overlay(particles, mean, detector.beam_spot.xy, detector.beam_spot.z, windows)
 
 
 def helices(tracks: Awkward) -> Array:

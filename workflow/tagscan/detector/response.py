@@ -8,23 +8,43 @@ import numpy as np
 from tagscan.arrays import Array
 from tagscan.data.truth import Origin
 from tagscan.detector.deviates import Key, child, exponential, normals, uniform
-from tagscan.detector.settings import Dependence, Detector, Layer, Resolution
+from tagscan.detector.geometry import Course, Geometry, cross, sinc
+from tagscan.detector.hits import (
+    beta_p,
+    decay_path,
+    interaction,
+    leave_hits,
+    mass_of,
+    set_covariance,
+)
+from tagscan.detector.settings import Cylinder, Dependence, Detector, Resolution
 from tagscan.physics.compiled import inner
-from tagscan.physics.constants import CURVATURE_PER_TESLA
+from tagscan.physics.constants import CURVATURE_PER_TESLA, PION
+from tagscan.physics.covariance import (
+    Shape,
+    Vector,
+    correlated,
+    fit_covariance,
+    is_determined,
+    plus,
+)
 from tagscan.physics.helix import HELIX, Helix, perigee, wrapped
 
-_TRUTH = [("particle", "i4"), ("origin", "i1"), ("start", "u1")]
-TRACK = np.dtype([*HELIX.descr, *_TRUTH, ("lepton", "i1")], align=True)
-"""A helix and a lepton flag; and as truth, its particle and a mark of where that started."""
-MAX_TRACKS_PER_PARTICLE = 16
-_MAX_SECONDARIES = MAX_TRACKS_PER_PARTICLE // 2
+_TRUTH = [("origin", "i1"), ("start", "u1"), ("particle", "i4")]
+_HITS = [("gas_path", "f4"), ("wires", "i2"), ("hits", "u1"), ("missing_inner_hits", "u1")]
+TRACK = np.dtype([*HELIX.descr, ("lepton", "i1"), *_TRUTH, *_HITS], align=True)
+"""A helix, a lepton flag and its hits; as truth, its particle and a mark of where that started."""
+_MAX_SECONDARIES = 8
+MAX_TRACKS_PER_PARTICLE = 2 * (1 + _MAX_SECONDARIES)  # each with a fake
 _SECONDARY_KICK = 0.3  # GeV, in each direction across the parent
+_KICK_IN_ETA = 0.3  # A secondary that turns further misses the collision by centimetres.
 _FAKE_SPREAD = 0.02  # in phi and eta, around the real track
 _EFFICIENCY = 5  # its place in the table, after the five widths
 _MATERIAL, _FAKE = int(Origin.MATERIAL), int(Origin.FAKE)
 
 # What each of a particle's deviates is for.
 _FOUND, _IMPACT, _ANGLES, _MOMENTUM, _TAIL, _LEPTON, _FAKED, _GHOST, _DEPTH, _SHOWER = range(10)
+_DECAY, _LAYERS = 10, 11
 
 
 class Tracker(NamedTuple):
@@ -35,15 +55,17 @@ class Tracker(NamedTuple):
     eta_edges: Array
     table: Array  # [eta bin, pT bin, five widths and the efficiency]
     scattering: Array
+    scale: float
     mismodel: float
     tail_fraction: float
     tail_scale: float
+    min_pt: float  # Softer particles are of no use to the channel.
     max_eta: float
     max_radius: float
     fake_rate: float
     fake_d0: float
     fake_z0: float
-    layers: Array  # records with the fields of `Layer`
+    material: Array  # records with the fields of `Cylinder`
     lepton_min_pt: float
     electron: tuple[float, float]  # efficiency and fake rate
     muon: tuple[float, float]
@@ -61,7 +83,13 @@ class Particle(NamedTuple):
     origin: float
 
 
-def tracker_of(detector: Detector) -> Tracker:
+class Fate(NamedTuple):
+    course: Course
+    crossings: int  # those of the geometry that it gets through
+    interacts: float  # after this transverse path from its start; 0 if it does not
+
+
+def tracker_of(detector: Detector, min_pt: float = 0) -> Tracker:
     """The tracker's settings, with all tables on common bins."""
     widths: list[Dependence] = [getattr(detector.resolution, n) for n in Resolution.model_fields]
     curves = [*widths, detector.efficiency]
@@ -76,22 +104,24 @@ def tracker_of(detector: Detector) -> Tracker:
 
     scales = [detector.resolution_scale] * len(widths) + [detector.efficiency_scale]
     electron, muon, fakes = detector.leptons.electron, detector.leptons.muon, detector.fakes
-    layers = [tuple(dict(layer).values()) for layer in detector.material]
+    material = [tuple(dict(cylinder).values()) for cylinder in detector.material]
     return Tracker(
         bend=CURVATURE_PER_TESLA * detector.field,
         pt_edges=pt.astype(float),
         eta_edges=eta.astype(float),
         table=np.stack([on_common_bins(curve) for curve in curves], axis=2) * scales,
         scattering=np.array([w.scattering for w in widths], float) * detector.resolution_scale,
+        scale=float(detector.resolution_scale),
         mismodel=float(detector.mismodel_scale),
         tail_fraction=float(detector.tails.fraction),
         tail_scale=float(detector.tails.scale),
+        min_pt=float(min_pt),
         max_eta=float(detector.max_eta or np.inf),
         max_radius=float(detector.max_radius or np.inf),
         fake_rate=fakes.rate,
         fake_d0=fakes.d0,
         fake_z0=fakes.z0,
-        layers=np.array(layers, [(name, "f8") for name in Layer.model_fields]),
+        material=np.array(material, [(name, "f8") for name in Cylinder.model_fields]),
         lepton_min_pt=detector.leptons.min_pt,
         electron=(electron.efficiency, electron.fake_rate),
         muon=(muon.efficiency, muon.fake_rate),
@@ -107,13 +137,18 @@ def _bin(edges: Array, value: float) -> int:
 
 
 @inner
-def _set_widths(tracker: Tracker, pt: float, cot: float, track: Helix) -> float:
-    """Fill in the widths at this pT and polar angle, and return the efficiency there.
+def _bins(tracker: Tracker, pt: float, cot: float) -> tuple[int, int]:
+    row = _bin(tracker.eta_edges, abs(math.asinh(cot))) if len(tracker.eta_edges) > 1 else 0
+    return row, _bin(tracker.pt_edges, pt)
+
+
+@inner
+def set_widths(tracker: Tracker, pt: float, cot: float, track: Helix) -> None:
+    """Fill in a parametric tracker's widths at this pT and polar angle.
 
     Scattering goes as 1 / (pT sqrt(sin theta)) across the beam, with a further 1 / sin theta along.
     """
-    row = _bin(tracker.eta_edges, abs(math.asinh(cot))) if len(tracker.eta_edges) > 1 else 0
-    column, across = _bin(tracker.pt_edges, pt), math.sqrt(1 + cot**2)
+    (row, column), across = _bins(tracker, pt, cot), math.sqrt(1 + cot**2)
 
     def width(k: int, path: float) -> float:
         constant, scattering = float(tracker.table[row, column, k]), tracker.scattering[k]
@@ -122,30 +157,95 @@ def _set_widths(tracker: Tracker, pt: float, cot: float, track: Helix) -> float:
     track.d0_error, track.z0_error = width(0, across), width(1, across**3)
     track.phi_error, track.cot_error = width(2, across), width(3, across**3)
     track.q_over_pt_error = width(4, across)
-    return float(tracker.table[row, column, _EFFICIENCY])
 
 
 @inner
-def _measure(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
+def _set_parameters(track: Helix, course: Course, q_over_pt: float, error: Vector) -> None:
+    track.d0, track.z0 = course.d0 + error[0], course.z0 + error[1]
+    track.phi, track.cot = wrapped(course.phi + error[2]), course.cot + error[3]
+    track.q_over_pt = q_over_pt + error[4]
+    track.pt = 1 / abs(track.q_over_pt)
+    track.pz = track.pt * track.cot
+
+
+@inner
+def _by_widths(tracker: Tracker, p: Particle, course: Course, key: Key, track: Helix) -> None:
+    set_widths(tracker, p.pt, course.cot, track)
+    (a, b, c, d, e), scale, tail = _deviates(key), tracker.mismodel, _tail(tracker, key)
+    error = (
+        a * scale * tail * track.d0_error,
+        b * scale * tail * track.z0_error,
+        c * scale * track.phi_error,
+        d * scale * track.cot_error,
+        e * scale * track.q_over_pt_error,
+    )
+    _set_parameters(track, course, p.charge / p.pt, error)
+    # Reconstruction knows the widths only as a function of what it measured.
+    set_widths(tracker, track.pt, track.cot, track)
+    track.is_correlated, track.first_hit_radius = False, np.inf
+    track.hits = track.missing_inner_hits = track.wires = track.gas_path = 0
+
+
+@inner
+def _by_hits(
+    tracker: Tracker, geometry: Geometry, p: Particle, fate: Fate, key: Key, track: Helix
+) -> bool:
+    """Returns whether the hits make a track."""
+    course = fate.course
+    hits = leave_hits(geometry, fate.crossings, course, child(key, _LAYERS))
+    if hits.count < geometry.min_hits and hits.wires < geometry.min_wires:
+        return False
+    crossings = geometry.crossings[: hits.crossings]
+    shape = Shape(course.d0, course.cot, course.curvature, tracker.bend)
+    true, kicks = fit_covariance(
+        crossings, shape, beta_p(p.pt, course.cot, mass_of(abs(p.pdg))), False
+    )
+    if not is_determined(true):
+        return False
+    scale = tracker.scale * tracker.mismodel * _tail(tracker, key)
+    error = plus(
+        (0.0, 0.0, 0.0, 0.0, 0.0), scale, plus(kicks, 1.0, correlated(true, _deviates(key)))
+    )
+    _set_parameters(track, course, p.charge / p.pt, error)
+    # Reconstruction knows the hits and what it measured, and takes a pion that left the beam.
+    assumed, _ = fit_covariance(crossings, shape, beta_p(track.pt, track.cot, PION), True)
+    set_covariance(track, assumed, tracker.scale)
+    track.hits, track.wires, track.gas_path = min(hits.count, 255), round(hits.wires), hits.gas_path
+    track.missing_inner_hits, track.first_hit_radius = hits.missing_inner, hits.first_radius
+    return True
+
+
+@inner
+def _deviates(key: Key) -> Vector:
+    (a, b), (c, d), (e, _) = normals(key, _IMPACT), normals(key, _ANGLES), normals(key, _MOMENTUM)
+    return a, b, c, d, e
+
+
+@inner
+def _tail(tracker: Tracker, key: Key) -> float:
+    return tracker.tail_scale if uniform(key, _TAIL) < tracker.tail_fraction else 1.0
+
+
+@inner
+def _measure(
+    tracker: Tracker,
+    geometry: Geometry | None,
+    p: Particle,
+    fate: Fate,
+    key: Key,
+    tracks: Array,
+    n: int,
+) -> int:
     """Append the track, if it is found."""
     if abs(p.eta) > tracker.max_eta or p.x**2 + p.y**2 > tracker.max_radius**2:
         return n
-    track, cot, q_over_pt = tracks[n], math.sinh(p.eta), p.charge / p.pt
-    if uniform(key, _FOUND) >= _set_widths(tracker, p.pt, cot, track):
+    track, (row, column) = tracks[n], _bins(tracker, p.pt, fate.course.cot)
+    if uniform(key, _FOUND) >= tracker.table[row, column, _EFFICIENCY]:
         return n
-    d0, z0, phi = perigee(p.x, p.y, p.z, p.phi, cot, tracker.bend * q_over_pt)
-    scale = tracker.mismodel
-    tail = tracker.tail_scale if uniform(key, _TAIL) < tracker.tail_fraction else 1.0
-    (a, b), (c, d), (e, _) = normals(key, _IMPACT), normals(key, _ANGLES), normals(key, _MOMENTUM)
-    track.d0 = d0 + a * scale * tail * track.d0_error
-    track.z0 = z0 + b * scale * tail * track.z0_error
-    track.phi = wrapped(phi + c * scale * track.phi_error)
-    track.cot = cot + d * scale * track.cot_error
-    track.q_over_pt = q_over_pt + e * scale * track.q_over_pt_error
-    track.pt = 1 / abs(track.q_over_pt)
-    track.pz = track.pt * track.cot
-    # Reconstruction knows the widths only as a function of what it measured.
-    _set_widths(tracker, track.pt, track.cot, track)
+    if geometry is None:
+        _by_widths(tracker, p, fate.course, key, track)
+    elif not _by_hits(tracker, geometry, p, fate, key, track):
+        return n
     track.lepton = _lepton(tracker, abs(p.pdg), key) if track.pt > tracker.lepton_min_pt else 0
     # The last bits of where it started are as good as a hash.
     track.origin, track.start = p.origin, np.float32(p.x + p.y + p.z).view(np.uint32) & 255
@@ -164,8 +264,16 @@ def _lepton(tracker: Tracker, pdg: float, key: Key) -> int:
 
 
 @inner
-def _track_and_fake(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
-    n = _measure(tracker, p, key, tracks, n)
+def _track_and_fake(
+    tracker: Tracker,
+    geometry: Geometry | None,
+    p: Particle,
+    fate: Fate,
+    key: Key,
+    tracks: Array,
+    n: int,
+) -> int:
+    n = _measure(tracker, geometry, p, fate, key, tracks, n)
     if uniform(key, _FAKED) >= tracker.fake_rate:
         return n
     key = child(key, _GHOST)
@@ -186,36 +294,68 @@ def _track_and_fake(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: i
         0.0,
         float(_FAKE),
     )
-    return _measure(tracker, fake, key, tracks, n)
+    return _measure(tracker, geometry, fake, _fate(tracker, geometry, fake, key), key, tracks, n)
 
 
 @inner
-def _interaction_radius(tracker: Tracker, p: Particle, key: Key) -> float:
-    """The layer in which a photon converts or a hadron interacts, or 0."""
-    if not len(tracker.layers) or abs(p.pdg) == 11 or abs(p.pdg) == 13:
-        return 0.0
-    depth = exponential(key, _DEPTH) / math.cosh(p.eta)
-    for layer in tracker.layers:
+def _way_to_cylinder(tracker: Tracker, p: Particle, depth: float) -> float:
+    """The path to the parametric material in which `depth` is used up, or 0.
+
+    The way is short against any radius of curvature, so a straight line will do.
+    """
+    depth /= math.cosh(p.eta)
+    for layer in tracker.material:
         if layer.radius**2 > p.x**2 + p.y**2:
             depth -= 7 / 9 * layer.radiation_lengths if p.pdg == 22 else layer.interaction_lengths
             if depth < 0:
-                return float(layer.radius)
+                along = p.x * math.cos(p.phi) + p.y * math.sin(p.phi)
+                return math.sqrt(along**2 + layer.radius**2 - p.x**2 - p.y**2) - along
     return 0.0
 
 
 @inner
-def respond(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> int:
-    """Append whatever tracks this particle gives, and return the new count."""
-    radius = _interaction_radius(tracker, p, key)
-    if not radius:
-        return _track_and_fake(tracker, p, key, tracks, n) if p.charge else n
+def _fate(tracker: Tracker, geometry: Geometry | None, p: Particle, key: Key) -> Fate:
+    """How far the particle gets. With a geometry, this fills in its crossings."""
+    cot, curvature = math.sinh(p.eta), tracker.bend * (p.charge / p.pt)
+    d0, z0, phi, start = perigee(p.x, p.y, p.z, p.phi, cot, curvature)
+    interacts = abs(p.pdg) != 11 and abs(p.pdg) != 13 and p.origin != _FAKE
+    if geometry is None:
+        meets = interacts and len(tracker.material)
+        way = _way_to_cylinder(tracker, p, exponential(key, _DEPTH)) if meets else 0.0
+        return Fate(Course(d0, z0, phi, cot, curvature, start, np.inf), 0, way)
+    stop = start + decay_path(abs(p.pdg), p.pt, child(key, _DECAY))
+    course = Course(d0, z0, phi, cot, curvature, start, stop)
+    count = cross(geometry, course)
+    end = (
+        interaction(geometry, count, p.pdg == 22, exponential(key, _DEPTH)) if interacts else count
+    )
+    return Fate(course, end, geometry.crossings[end].path - start if end < count else 0.0)
 
-    # The way to the layer is short against any radius of curvature: a chord will do.
-    along = p.x * math.cos(p.phi) + p.y * math.sin(p.phi)
-    path = math.sqrt(along**2 + radius**2 - p.x**2 - p.y**2) - along
-    turn = path * tracker.bend * p.charge / p.pt
-    x, y = p.x + path * math.cos(p.phi + turn / 2), p.y + path * math.sin(p.phi + turn / 2)
-    z = p.z + path * math.sinh(p.eta)
+
+@inner
+def _matters(tracker: Tracker, p: Particle, key: Key) -> bool:
+    """Whether the particle, or the fake beside it, could give a track that is of use."""
+    within = p.pt > tracker.min_pt and abs(p.eta) < tracker.max_eta + _KICK_IN_ETA
+    return within or uniform(key, _FAKED) < tracker.fake_rate
+
+
+@inner
+def respond(
+    tracker: Tracker, geometry: Geometry | None, p: Particle, key: Key, tracks: Array, n: int
+) -> int:
+    """Append whatever tracks this particle gives, and return the new count."""
+    if not _matters(tracker, p, key):
+        return n
+    fate = _fate(tracker, geometry, p, key)
+    if p.charge and (geometry is not None or not fate.interacts):
+        n = _track_and_fake(tracker, geometry, p, fate, key, tracks, n)
+    if not fate.interacts:
+        return n
+
+    turn = fate.interacts * fate.course.curvature
+    chord = fate.interacts * sinc(turn / 2)
+    x, y = p.x + chord * math.cos(p.phi + turn / 2), p.y + chord * math.sin(p.phi + turn / 2)
+    z = p.z + fate.interacts * fate.course.cot
 
     key = child(key, _SHOWER)
     converts = p.pdg == 22
@@ -235,7 +375,8 @@ def respond(tracker: Tracker, p: Particle, key: Key, tracks: Array, n: int) -> i
         kick = 0.0 if converts else min(_SECONDARY_KICK / pt, 1.0)
         eta, phi = p.eta + kick * upward, p.phi + turn + kick * across
         pdg = 11.0 if converts else 211.0
-        if charge:
-            secondary = Particle(pt, eta, phi, x, y, z, charge, pdg, float(_MATERIAL))
-            n = _track_and_fake(tracker, secondary, own, tracks, n)
+        secondary = Particle(pt, eta, phi, x, y, z, charge, pdg, float(_MATERIAL))
+        if charge and _matters(tracker, secondary, own):
+            fate = _fate(tracker, geometry, secondary, own)
+            n = _track_and_fake(tracker, geometry, secondary, fate, own, tracks, n)
     return n

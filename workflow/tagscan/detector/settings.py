@@ -1,17 +1,20 @@
-"""A detector: a parametric tracker, by default the b-tagging paper's, and any further parts.
+"""A detector: a tracker, of layers or parametric as in the b-tagging paper, and any further parts.
 
 Lengths are in mm, momenta in GeV, angles in rad, the field in T.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from tagscan.arrays import Awkward
+from tagscan.detector.layers import EVERY_LAYER, LAYER_NAME, MAX_LAYERS, Group, Layer, Tracking
+from tagscan.errors import suggest
 from tagscan.fields import (
     KeyFault,
     Number,
@@ -25,6 +28,7 @@ from tagscan.fields import (
 from tagscan.registry import Registry
 
 MAX_PILEUP = 1000
+_WIDTHS = 5  # of the smearing, that a particle can be carried across a cut
 _Length = Annotated[Number, Field(ge=0, le=1000)]
 _Scale = Annotated[Number, Field(ge=0.01, le=100)]
 _NonNegative = Annotated[Number, Field(ge=0)]
@@ -101,8 +105,20 @@ class Resolution(Settings):
         return self
 
 
+_ROUGHLY = Resolution(
+    z0=Dependence(constant=0.1, scattering=0.1),
+    phi=Dependence(constant=2e-4, scattering=2e-3),
+    cot_theta=Dependence(constant=1e-3, scattering=3e-3),
+    inverse_pt=Dependence(constant=1e-3, scattering=0.02),
+)
+"""Widths that no usable tracker of layers exceeds. They only set margins around cuts."""
+
+
 class Tails(Settings):
-    """A share of tracks whose impact parameters are smeared more than reconstruction knows."""
+    """A share of tracks that are smeared more than reconstruction knows.
+
+    A parametric tracker widens only d0 and z0; one of layers all five, which are correlated.
+    """
 
     fraction: Probability = 0
     scale: Annotated[Number, Field(ge=1, le=100)] = 3
@@ -116,7 +132,9 @@ class Fakes(Settings):
     z0: _Length = 1
 
 
-class Layer(Settings):
+class Cylinder(Settings):
+    """Material in a parametric tracker. Particles interact in it, but it scatters nothing."""
+
     radius: Annotated[_Length, Field(gt=0)]
     radiation_lengths: Probability
     interaction_lengths: Probability
@@ -231,7 +249,10 @@ class Detector(Settings):
     efficiency: Dependence = Dependence(constant=1)
     efficiency_scale: Annotated[Number, Field(gt=0, le=1)] = 1
     fakes: Fakes = Fakes()
-    material: Annotated[Several[Layer], Field(max_length=20)] = ()
+    layers: dict[str, Layer] = {}
+    groups: dict[str, Group] = {}
+    tracking: Tracking = Tracking()
+    material: Annotated[Several[Cylinder], Field(max_length=20)] = ()
     leptons: Leptons = Leptons()
     primary_vertex: PrimaryVertex = PrimaryVertex()
     beam_spot: BeamSpot = BeamSpot()
@@ -254,6 +275,17 @@ class Detector(Settings):
             found |= {} if value is None else {key: value}
         return found
 
+    @field_validator("groups")
+    @classmethod
+    def _every_group(cls, given: dict[str, Group], info: ValidationInfo) -> dict[str, Group]:
+        """A group is there to be scanned as soon as a layer names it."""
+        if not (layers := info.data.get("layers")):
+            return given
+        names = [EVERY_LAYER, *(name for layer in layers.values() for name in layer.group)]
+        for name in (name for name in given if name not in names and given[name] != Group()):
+            raise KeyFault(name, f"no layer has this `group`. {suggest(name, names)}")
+        return {name: given.get(name, Group()) for name in names}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.efficiency.largest > 1 or self.efficiency.scattering:
@@ -261,6 +293,74 @@ class Detector(Settings):
         if any(inner.radius >= outer.radius for inner, outer in pairwise(self.material)):
             raise KeyFault("material", "list the layers from the beam outwards")
         return self
+
+    @model_validator(mode="after")
+    def _one_kind_of_tracker(self) -> Self:
+        foreign, cause = ("groups", "tracking"), "applies to a tracker of `layers`"
+        if self.layers:
+            foreign, cause = ("resolution", "material"), "follows from the `layers`: set it to null"
+        for key in (
+            key for key in foreign if getattr(self, key) != Detector.model_fields[key].default
+        ):
+            raise KeyFault(key, cause)
+        if len(self.layers) > MAX_LAYERS:
+            raise KeyFault("layers", f"has {len(self.layers)}; the limit is {MAX_LAYERS}")
+        for name, layer in self.placed_layers.items():
+            if not re.fullmatch(LAYER_NAME, name):
+                raise KeyFault(f"layers.{name}", f"a name must match {LAYER_NAME}")
+            if (layer.radius if layer.z is None else layer.z) <= 0:
+                raise KeyFault(f"layers.{name}", "its group's `shift` takes it past the centre")
+        measuring = [layer for layer in self.layers.values() if layer.resolution]
+        if self.layers and len(measuring) < 3 and not any(layer.wires for layer in measuring):
+            raise KeyFault("layers", "a helix needs three with a `resolution`, or a drift chamber")
+        return self
+
+    @property
+    def placed_layers(self) -> dict[str, Layer]:
+        """The layers, with the changes of their groups made."""
+        placed = dict(self.layers)
+        for name, layer in self.layers.items():
+            for group in dict.fromkeys((EVERY_LAYER, *layer.group)):
+                placed[name] = placed[name].changed(self.groups[group])
+        return placed
+
+    @property
+    def has_material(self) -> bool:
+        """Whether photons can convert, and hadrons interact."""
+        return bool(self.material or self.layers)
+
+    @property
+    def barrels(self) -> list[tuple[float, float]]:
+        """The radius and half-length of each cylinder of material."""
+        layers = self.placed_layers.values()
+        solid = [own for own in layers if own.shape == "barrel" and own.radiation_lengths]
+        found = [(layer.radius, layer.half_length or np.inf) for layer in solid]
+        return found or [(cylinder.radius, np.inf) for cylinder in self.material]
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """Its settings that change nothing, as a study names them, each with the reason."""
+        chambers = any(layer.wires for layer in self.layers.values())
+        cases = {
+            "the tracker's widths follow from its layers": ["resolution"] * bool(self.layers),
+            "the tracker has no layers": ["tracking"] * (not self.layers),
+            "the tracker has no drift chamber": ["tracking.min_wires"] * (not chambers),
+            "detector.tails.fraction is 0": ["tails.scale"] * (not self.tails.fraction),
+            "detector.tails.scale is 1": ["tails.fraction"] * (self.tails.scale == 1),
+            "detector.fakes.rate is 0": ["fakes.d0", "fakes.z0"] * (not self.fakes.rate),
+        }
+        found = {f"detector.{key}": reason for reason, keys in cases.items() for key in keys}
+        bare = {"reconstruction.vertex.material_window": "the detector has no material"}
+        return found | ({} if self.has_material else bare)
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """What a reader of a scan must be told, by the setting as a study names it."""
+        caveat = (
+            "This tracker is parametric: its `material` converts photons and stops hadrons, but "
+            "leaves the track widths alone. To move those too, describe it by `layers`."
+        )
+        return {"detector.material": caveat} if self.material else {}
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -278,8 +378,12 @@ class Detector(Settings):
         low, high = dict(self.acceptance).values() if self.acceptance else (-np.inf, np.inf)
         return (theta > np.radians(low)) & (theta < np.radians(high))
 
+    def softest_passing(self, min_pt: float) -> float:
+        """The least true pT that can be measured above a cut."""
+        return 1 / (1 / min_pt + _WIDTHS * self.worst_width("inverse_pt", min_pt))
+
     def worst_width(self, parameter: str, pt: float) -> float:
         """The widest smearing that a central track of this pT can get, tails aside."""
-        width: Dependence = getattr(self.resolution, parameter)
+        width: Dependence = getattr(_ROUGHLY if self.layers else self.resolution, parameter)
         scale = self.resolution_scale * self.mismodel_scale
         return float(scale * (width.largest**2 + (width.scattering / pt) ** 2) ** 0.5)

@@ -9,8 +9,16 @@ import numpy as np
 from tagscan.arrays import Awkward, owners
 from tagscan.data.lists import flat, lengths, lists, records
 from tagscan.detector.settings import Detector
-from tagscan.features.jets import Features, JetTracks, cause, further_features, paper_features
+from tagscan.features.jets import (
+    Features,
+    cause,
+    chain_features,
+    further_features,
+    paper_features,
+    tokens,
+)
 from tagscan.features.reductions import largest, ranked, share, summed
+from tagscan.features.tracks import JetTracks
 from tagscan.physics import shapes
 from tagscan.physics.constants import PION
 from tagscan.physics.jets import durham
@@ -24,9 +32,14 @@ _NO_SLOW_PION = 2.0  # GeV, across the jet
 
 
 def hemisphere_features(
-    measured: Awkward, detector: Detector, cuts: "Selection", energy: float, tokens: Collection[str]
+    measured: Awkward,
+    detector: Detector,
+    cuts: "Selection",
+    energy: float,
+    columns: Collection[str],
 ) -> Features:
-    """For each hemisphere with a jet: its `event`, shapes, lifetime features and any `tokens`."""
+    """For each hemisphere with a jet: its `event`, shapes, lifetime features, and tokens
+    with these columns if any are given."""
     tracks = measured.tracks
     good = tracks[["pt", "phi", "pz"]][(tracks.pt > cuts.min_track_pt) & (abs(tracks.d0) < _MAX_D0)]
     charged = shapes.four_momenta(ak.with_name(good, "Momentum3D"), PION)
@@ -56,14 +69,14 @@ def hemisphere_features(
     measured["jets"] = lists(axes, np.bincount(event, minlength=len(measured)))
     found = JetTracks(measured, detector, cuts)
     tagged = found.jets
+    lifetime = paper_features(tagged) | further_features(tagged) | chain_features(tagged)
     return {
-        **paper_features(tagged),
-        **further_features(tagged),
-        "decay_length": np.copysign(tagged.sv_distance, tagged.sv_significance),
+        **lifetime,
+        "decay_length": np.copysign(lifetime["sv_distance"], lifetime["sv_significance"]),
         **_shapes(members, jets),
         **{"thrust": thrust[event], "pt": axes.pt, "eta": axes.eta, "phi": axes.phi},
-        **{"event": event, "cause": cause(tagged.tracks)},
-        **({"tokens": found.tokens(tokens)} if tokens else {}),
+        **{"event": event, "cause": cause(tagged)},
+        **(tokens(found, columns) if columns else {}),
     }
 
 

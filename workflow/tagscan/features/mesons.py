@@ -13,7 +13,8 @@ from tagscan.detector.settings import Detector
 from tagscan.features.reductions import share, summed
 from tagscan.physics import shapes
 from tagscan.physics.constants import CURVATURE_PER_TESLA, MASSES, PI0, SPECIES
-from tagscan.physics.v0 import find_pairs
+from tagscan.physics.v0 import Windows, find_v0s
+from tagscan.physics.vertex import VERTEX
 
 if TYPE_CHECKING:
     from tagscan.channels.b_mesons import RestOfEvent
@@ -92,11 +93,10 @@ def _tracks(measured: Awkward, events: Awkward, detector: Detector, cuts: "RestO
 def _v0s(tracks: Awkward, displaced: Array, detector: Detector, cuts: "RestOfEvent") -> Array:
     """[2, track]: 1 if it is from a K0S; and if from a Lambda, the charge of its proton."""
     rows, first = helices(ak.flatten(tracks)), offsets(lengths(tracks))
-    bend, windows = (
-        CURVATURE_PER_TESLA * detector.field,
-        (cuts.kaon_window, cuts.lambda_window, 0.0),
-    )
-    pairs = find_pairs(rows, first, displaced, bend, cuts.max_pair_chi2, windows)
+    windows = Windows(cuts.kaon_window, cuts.lambda_window, 0.0, cuts.max_pair_chi2)
+    roles = (displaced, np.ones(len(rows), bool), np.zeros(len(rows), bool))
+    origins, bend = np.zeros(len(tracks), VERTEX), CURVATURE_PER_TESLA * detector.field
+    pairs = find_v0s(rows, first, origins, roles, bend, windows)
     x, y, px, py = (pairs[name] for name in ("x", "y", "px", "py"))
     points = x * px + y * py >= _MIN_POINTING * np.hypot(x, y) * np.hypot(px, py)
     pairs, flags = pairs[points & (np.hypot(x, y) >= _MIN_RADIUS)], np.zeros((2, len(rows)), "i1")

@@ -87,13 +87,30 @@ def pipeline_for(
     """
     for model in models:
         model.params.tagger.require_libraries()
-    if any(model.pipeline != models[0].pipeline for model in models):
+    pipelines = [Pipeline.stored(model.pipeline) for model in models]
+    if not pipelines[0].source.has_events:
+        raise UserError(
+            f"{study}: was trained on a table, and `tagscan score` reads events. Add the new files "
+            "as source.variations, or export the tagger to ONNX."
+        )
+    shared = [model.pipeline | {"features": {}} for model in models]  # Each lists only its own.
+    if any(own != shared[0] for own in shared):
         raise UserError(
             f"{study}: its models are from different runs. Finish the study, or use previous/"
         )
     for file in files:
         count_events(file)
-    pipeline = Pipeline.stored(models[0].pipeline)
+    features = {name: given for own in pipelines for name, given in own.features.items()}
+    pipeline = pipelines[0].model_copy(update={"features": features})
+    if any(model.revision != pipeline.channel.revision for model in models):
+        folder = study.resolve()
+        log.warning(
+            "%s: its taggers were trained on an earlier reconstruction of tracks and vertices, so "
+            "their scores and thresholds no longer mean what its report says. To retrain them, "
+            "run this in the study's project folder: tagscan run --cores all %s",
+            study,
+            folder.parent.name if folder.name == "previous" else folder.name,
+        )
     own, stored, beams = pipeline.source, pipeline.source.stored, pipeline.source.collisions
     # Of the study's own Pythia settings, those of its process have no part in a file's shower.
     inherited = without_processes(own.pythia) if "lhe" in map(kind_of, files) else ()

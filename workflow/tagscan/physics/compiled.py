@@ -21,3 +21,8 @@ def inner(function: Function) -> Function:
     Counting them in every call would take half of the detector's time.
     """
     return kernel(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """An `inner` one that is always merged into its caller, so that matrices stay in registers."""
+    return kernel(function, _nrt=False, forceinline=True)

@@ -18,5 +18,5 @@ def c_tau(pdg: int) -> float:
 SPECIES = {"electron": 11, "muon": 13, "pion": 211, "kaon": 321, "proton": 2212}
 """The charged particles that live to be tracked, by rising mass."""
 MASSES = tuple(map(mass, SPECIES.values()))
-ELECTRON, MUON, PION, _, PROTON = MASSES
+ELECTRON, MUON, PION, KAON, PROTON = MASSES
 K0_SHORT, LAMBDA, PI0 = map(mass, (310, 3122, 111))

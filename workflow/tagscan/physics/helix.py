@@ -5,6 +5,7 @@ Its curvature, d phi / d s in 1/mm, is negative for a positive charge.
 """
 
 import math
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,10 +13,18 @@ import numpy as np
 from tagscan.physics.compiled import inner
 
 PARAMETERS = ("d0", "z0", "phi", "cot", "q_over_pt")
+CORRELATIONS = tuple(map("_".join, combinations(PARAMETERS, 2)))
 HELIX = np.dtype(
-    [(n, "f8") for n in (*PARAMETERS, *(f"{n}_error" for n in PARAMETERS), "pt", "pz")]
+    [
+        *((n, "f8") for n in (*PARAMETERS, *(f"{n}_error" for n in PARAMETERS), "pt", "pz")),
+        *((n, "f4") for n in (*CORRELATIONS, "first_hit_radius")),
+        ("is_correlated", "?"),
+    ]
 )
-"""A measured track as kernels take it, with its momentum in GeV."""
+"""A measured track as kernels take it, with its momentum in GeV.
+
+Its correlations count only if it `is_correlated`. Without hits, `first_hit_radius` is infinite.
+"""
 Helix: TypeAlias = Any  # one such record
 
 
@@ -50,9 +59,10 @@ def turn_towards(
 @inner
 def perigee(
     x: float, y: float, z: float, phi: float, cot: float, curvature: float
-) -> tuple[float, float, float]:
-    """d0, z0 and phi, to the origin, of a particle that starts at (x, y, z)."""
+) -> tuple[float, float, float, float]:
+    """d0, z0 and phi, to the origin, of a particle that starts at (x, y, z); and the transverse
+    path from the perigee to there."""
     if x == 0 and y == 0:
-        return 0.0, z, phi
+        return 0.0, z, phi, 0.0
     d0, path, _, _, _ = turn_towards(0.0, math.cos(phi), math.sin(phi), curvature, -x, -y)
-    return d0, z + path * cot, phi + path * curvature
+    return d0, z + path * cot, phi + path * curvature, -path

@@ -52,3 +52,18 @@ def impact_parameters(
             n += 1
             counts[number] += 1
     return counts, found[:n]
+
+
+@kernel
+def displacements(
+    tracks: Array, first: Array, primaries: Array, bend: float
+) -> tuple[Array, Array]:
+    """Every track's |d0| over its full error, and |z0 sin(theta)|, to its event's VERTEX."""
+    significance, z0_sin_theta = np.empty(len(tracks)), np.empty(len(tracks))
+    for event, primary in enumerate(primaries):
+        vertex, spread = unpacked(primary)
+        for row in range(first[event], first[event + 1]):
+            d0, z0, var_d, _, _, cos, sin, _ = carried_to(tracks[row], bend, vertex)
+            significance[row] = abs(d0) / math.sqrt(var_d + variance_along(spread, -sin, cos, 0.0))
+            z0_sin_theta[row] = abs(z0) / math.sqrt(1 + tracks[row].cot ** 2)
+    return significance, z0_sin_theta

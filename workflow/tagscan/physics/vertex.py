@@ -12,6 +12,7 @@ import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.physics.compiled import inner
+from tagscan.physics.covariance import Vector, dot
 from tagscan.physics.helix import Helix, turn_towards
 
 Position = tuple[float, float, float]
@@ -65,7 +66,26 @@ def carried_to(
     var_z = z_d0**2 + z_phi**2 + z_curvature**2
     var_z += track.z0_error**2 + (path * track.cot_error) ** 2
     covariance = d_d0 * z_d0 + d_phi * z_phi + d_curvature * z_curvature
+    if track.is_correlated:
+        across = (d_d0, 0.0, d_phi, 0.0, d_curvature)
+        along = (z_d0, track.z0_error, z_phi, path * track.cot_error, z_curvature)
+        with_across, with_along = _correlated(track, across), _correlated(track, along)
+        var_d += dot(across, with_across)
+        var_z += dot(along, with_along)
+        covariance += dot(along, with_across)
     return new_d0, track.z0 + path * cot - z, var_d, var_z, covariance, new_cos, new_sin, slope
+
+
+@inner
+def _correlated(t: Helix, v: Vector) -> Vector:
+    """A track's matrix of correlations, without its diagonal, times a vector."""
+    return (
+        t.d0_z0 * v[1] + t.d0_phi * v[2] + t.d0_cot * v[3] + t.d0_q_over_pt * v[4],
+        t.d0_z0 * v[0] + t.z0_phi * v[2] + t.z0_cot * v[3] + t.z0_q_over_pt * v[4],
+        t.d0_phi * v[0] + t.z0_phi * v[1] + t.phi_cot * v[3] + t.phi_q_over_pt * v[4],
+        t.d0_cot * v[0] + t.z0_cot * v[1] + t.phi_cot * v[2] + t.cot_q_over_pt * v[4],
+        dot((t.d0_q_over_pt, t.z0_q_over_pt, t.phi_q_over_pt, t.cot_q_over_pt, 0.0), v),
+    )
 
 
 @inner

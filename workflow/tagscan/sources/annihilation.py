@@ -35,6 +35,10 @@ class Annihilation(Source):
     def stored(self) -> Stored:
         return Stored(min_momentum=self.min_momentum)
 
+    @property
+    def process_label(self) -> str:
+        return "annihilation to hadrons"
+
     def per_shard(self, name: str) -> int:
         return math.floor(self.events_per_shard * self.candidates_per_event)
 

@@ -49,6 +49,7 @@ class Model:
     calibrations: Table = field(default_factory=dict)  # by training, where the score is a qr
     ranking: dict[str, float] = field(default_factory=dict)  # of the features, if it selects
     groups: Array = field(default_factory=lambda: np.empty(0, "i8"))  # that it has seen, sorted
+    revision: int = 1  # of the channel that made its candidates
 
     @property
     def order(self) -> TrainParams:
@@ -103,6 +104,7 @@ class Model:
             "cut": self.cut,
             "cut_trials": self.cut_trials,
             "ranking": self.ranking,
+            "revision": self.revision,
         }
         arrays = nest("templates", self.templates) | nest("profiles", self.profiles)
         arrays |= nest("calibrations", self.calibrations)
@@ -142,9 +144,10 @@ class Model:
             unnest("calibrations", arrays),
             header["ranking"],
             np.cumsum(arrays["group_steps"]),
+            header.get("revision", 1),
         )
 
 
 def threshold_at(profile: Array, efficiency: float) -> float:
     """The threshold as a score can hold it, so that a cut in any precision passes the same jets."""
-    return float(np.float32(np.interp(efficiency, SHARES, profile)))
+    return float(profile.dtype.type(np.interp(efficiency, SHARES, profile)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from tagscan import dilution, roc, seeds
 from tagscan.arrays import Array, Awkward, Table
-from tagscan.data.candidates import join, read_header, read_sample, short_names
+from tagscan.data.candidates import join, read_header, read_sample, short_names, stored_fields
 from tagscan.data.lists import columns
 from tagscan.data.samples import Role
 from tagscan.data.storage import Header
@@ -27,18 +27,22 @@ from tagscan.train.weights import class_weights
 log = logging.getLogger(__name__)
 
 _PROFILED_JETS = 100_000
+_DRAWS = 2**20  # A table's event numbers may be any size.
 _BOOKKEEPING = ("label", "group", "weight", "pt", "eta")
 
 
 def train(params: TrainParams, paths: Sequence[Path], checkpoints: Path | None = None) -> Model:
     """Fit on samples A and C, choose and calibrate on the validation sample."""
     tagger, templates = params.tagger, {}
-    if weights := [name for name in LIKELIHOODS if name in tagger.features]:
+    stored = stored_fields(paths[0])  # A table may have its own.
+    if weights := [name for name in LIKELIHOODS if name in {*tagger.features} - {*stored}]:
         every = fit_templates(
             _parts(params, paths, "A", ["tracks"]), params.signal, params.background
         )
         templates = {name: every[name] for name in weights}
-    model = Model(params, read_header(paths[0])["pipeline"], short_names(paths), templates, fits={})
+    header = read_header(paths[0])
+    pipeline, revision = header["pipeline"], header.get("revision", 1)
+    model = Model(params, pipeline, short_names(paths), templates, fits={}, revision=revision)
     kept = sorted({*tagger.features, *tagger.lists, *_BOOKKEEPING})
     samples = {
         role: join(
@@ -61,7 +65,7 @@ def _parts(
             groups, which = np.unique(np.asarray(part.group), return_inverse=True)
             shard, event = np.divmod(groups, 10**9)
             rng = seeds.generator(params.seed, "replica", params.replica, int(shard[0]))
-            draws = rng.poisson(1, event[-1] + 1)[event]
+            draws = rng.poisson(1, min(event.max() + 1, _DRAWS))[event % _DRAWS]
             part = join([part[np.repeat(np.arange(len(part)), draws[which])]])
         yield part
 
