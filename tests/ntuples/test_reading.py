@@ -264,3 +264,12 @@ def test_missing_values_in_parquet_are_nan(tmp_path):
     assert (
         read(path, ["good"], **OWN)[0].good.isna().tolist() == (JETS.index % 5 == 0)[KEPT].tolist()
     )
+
+
+def test_a_formula_of_probabilities_that_are_all_minus_one_has_no_value(tmp_path):
+    absent, p = JETS.index % 4 == 0, 1 / (1 + np.exp(JETS.good))
+    signs = np.sign(JETS.eta)
+    jets = JETS.assign(pb=p.mask(absent, -1), pu=(1 - p).mask(absent, -1), q1=signs, q2=signs)
+    frame = read(write_hdf5(tmp_path / "a.h5", jets), ["pb / (pb + pu)", "q1 * q2"], **OWN)[0]
+    np.testing.assert_allclose(frame["pb / (pb + pu)"], p.mask(absent)[KEPT], rtol=1e-5)
+    assert (frame["q1 * q2"] == 1).all()

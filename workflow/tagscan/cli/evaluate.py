@@ -1,6 +1,7 @@
 """`tagscan evaluate`: metrics, paired comparisons and the report, from scores that exist."""
 
 import argparse
+import gc
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -74,6 +75,7 @@ def _evaluate(
     **columns: Any,
 ) -> None:
     """Write the results, and show the main table."""
+    gc.set_threshold(100_000)  # Imports and figures make many objects, and little garbage.
     from pydantic import ValidationError
 
     from tagscan.fields import KeyFault, faults_in
@@ -102,6 +104,7 @@ def _evaluate(
     print(*findings.study.source.remarks, sep="\n")
     print(f"\n{(output / 'tables/nominal.md').read_text(encoding='utf-8')}")
     print(*opening(findings), f"\nReport: {(output / 'report.html').resolve()}", sep="\n")
+    gc.freeze()
 
 
 def _blamed(keys: Sequence[str], cause: str) -> UserError:

@@ -161,7 +161,7 @@ class _Reader:
         self._require_finite(known["weight"], "weight", known["event"])
         known["group"] = self._groups(rows, kept, known["event"])
         self.tally.add(known)
-        columns = {name: rows.numbers(own)[kept] for name, own in self.columns.items()}
+        columns = {name: rows.scores(own)[kept] for name, own in self.columns.items()}
         lists = {name: rows.items(own, in_classes) for name, own in self.lists.items()}
         return Jets(self.place, known, columns, lists)
 
@@ -260,6 +260,18 @@ class _Rows:
 
     def numbers(self, expression: Expression) -> Array:
         return _numeric(self.values(expression), expression)
+
+    def scores(self, expression: Expression) -> Array:
+        """Probabilities that are all -1 mean no score, whatever a formula would make of them."""
+        values, columns = self.numbers(expression), list(map(self._by_jet, expression.names))
+        if len(columns) < 2 or any(column.dtype.kind != "f" for column in columns):
+            return values
+        absent = np.all([column == -1 for column in columns], axis=0)
+        if not absent.any() or any(
+            ((c < 0) & (c != -1)).any() or not (c % 1).any() for c in columns
+        ):
+            return values
+        return np.where(absent, np.nan, values)
 
     def _by_jet(self, name: str) -> Awkward:
         if name not in self._flat:

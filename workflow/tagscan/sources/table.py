@@ -1,6 +1,7 @@
 """A user's table of jets. It gives candidates at once, with no events and no detector."""
 
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -27,6 +28,8 @@ from tagscan.ntuples.jets import Jets, Tally, Wanted, read_jets, require_columns
 from tagscan.ntuples.layout import LIST_OPTIONS, Layout, blamed_on, is_truth
 from tagscan.ntuples.variations import Variation, with_sides
 from tagscan.sources.base import Batches, Beams, Source
+
+log = logging.getLogger(__name__)
 
 KINEMATICS = ("pt", "eta")
 _ROWS_AT_ONCE = 100_000  # The same for every tagger, so that all see the jets in one order.
@@ -258,6 +261,9 @@ class Table(Layout, Source):
 
         fields: dict[str, Awkward] = {name: column[rows] for name, column in jets.known.items()}
         fields |= {name: finite(fields[name]) for name in KINEMATICS}
+        for name, column in jets.columns.items():
+            if count := np.count_nonzero(np.isnan(column[rows])):
+                log.info("%s: %d jets have no value, and get %g", name, count, self.missing)
         fields |= {name: finite(column[rows]) for name, column in jets.columns.items()}
         for name, (counts, items) in jets.lists.items():
             chosen = rows_of(offsets(counts)[rows], counts[rows])
