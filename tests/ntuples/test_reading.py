@@ -187,6 +187,8 @@ def with_line(text, number, line):
     [
         (with_line(CLEAN, 444, "1,5,0.5,1"), "line 444 has 4 values, but the header has 7"),
         (with_line(CLEAN, 444, "1,5,0,5,1,1,1,1"), "line 444 has 8 values"),
+        (with_line(CLEAN, 2, "1,5,0.5,1"), "line 2 has 4 values"),
+        (with_line(CLEAN, 7, "#REF!,5,1,1,1,1,1"), "line 7: the column 'event' holds '#REF!'"),
         (with_line(CLEAN, 9, "1,5,high,1,1,1,1"), "line 9: the column 'good' holds 'high'"),
         (with_line(EUROPEAN, 500, "1.234;5;1;1;1;1;1"), "line 500.*'1.234'.*decimal mark is ','"),
         (with_line(CLEAN, 5, "1,5,1,1,1,1,"), "the weight 'w' is nan in row 4"),

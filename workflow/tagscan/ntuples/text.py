@@ -27,6 +27,7 @@ _MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-")
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[-+−]?(inf|[\d.,]*\d[\d.,]*(e[-+−]?\d+)?)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
+_COMMENT = re.compile(r'[\s"]*#(?!N/A|[A-Z/0]+[!?])')  # A spreadsheet's errors are none.
 _RULE = re.compile(r"[-=+:|*\s]*--[-=+:|*\s]*")  # under a header, as in Markdown
 
 
@@ -65,7 +66,7 @@ class _Text(Ntuple):
         if any("\0" in line for line in head.values()):
             raise UserError("is neither ROOT, HDF5, Parquet nor UTF-8 text. Save text as UTF-8.")
         head = {n: line for n, line in head.items() if line.strip(_BLANK)}
-        body = [line for line in head.values() if not line.lstrip().startswith("#")]
+        body = [line for line in head.values() if not _COMMENT.match(line)]
         shapes = {separator: _shape(body, separator) for separator in _SEPARATORS}
         most = max(count for count, _, _ in shapes.values())
         if not most:
@@ -115,7 +116,8 @@ class _Text(Ntuple):
 
     def _is_row(self, line: str) -> bool:
         """Files that were joined repeat the header."""
-        return line.lstrip(_BLANK)[:1] not in ("", "#") and line != self._header
+        start = line.lstrip(_BLANK)[:1]
+        return bool(start) and line != self._header and not (start == "#" and _COMMENT.match(line))
 
     def _parsed(self, lines: list[str], names: Collection[str]) -> Stretch:
         if self._separator == " ":
@@ -187,8 +189,9 @@ def _numbers(cells: Any) -> Any:
 def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int, list[str]] | None:
     """The lines of the header and of the first row, and the names. It skips titles and units."""
     found: list[tuple[int, list[str]]] = []
+    strays: list[int] = []  # with numbers, but unlike a row: part of a title, or a faulty row
     for number, line in lines.items():
-        comment = line.lstrip().startswith("#")
+        comment = _COMMENT.match(line)
         cells = _cells(line.lstrip().lstrip("#") if comment else line, separator)
         numbers, filled = sum(map(_is_number, cells)), sum(map(bool, cells))
         if len(cells) == width and numbers and not comment and 2 * filled > width:
@@ -196,6 +199,8 @@ def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int
                 break
         elif not numbers and len(cells) in (width, width - 1) and not _RULE.fullmatch(line):
             found.append((number, cells))
+        elif numbers and not comment:
+            strays.append(number)
     else:
         return None
     # Rows may end in a separator that the header lacks.
@@ -205,4 +210,8 @@ def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int
     # Words above a header can fit it by chance only where spaces separate; units stand below it.
     order = reversed(fitting) if separator == " " else fitting
     place, names = max(order, key=lambda one: len({*one[1]} - {""}))
-    return place, number, names + [""] * (width - len(names))
+    return (
+        place,
+        min([number, *(n for n in strays if n > place)]),
+        names + [""] * (width - len(names)),
+    )
