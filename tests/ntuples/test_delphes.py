@@ -1,17 +1,21 @@
 """Delphes's layout, in files that are written here from Pythia's events."""
 
+from functools import cache
+
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
 
-from support import numbers_in
+from support import Builder, numbers_in
+from tagscan.data.candidates import join, read_sample
+from tagscan.data.samples import ROLES
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
 from tagscan.generate import pythia
 from tagscan.generate.record import flat_record, from_pythia
 from tagscan.sources.files import Files
-from toy_tables import read, toy_jets, write_root
+from toy_tables import load, read, toy_jets, write_root
 
 EVENTS = 12
 
@@ -55,12 +59,12 @@ def test_jets_need_no_mapping_and_get_the_tracks_in_their_cone(tmp_path):
     assert dict(tally.outside) == {"15": 1}
 
 
-@pytest.fixture(scope="module")
-def generated():
+@cache
+def z_decays(count, quarks="5"):
     lines = ["Beams:idA = 11", "Beams:idB = -11", "Beams:eCM = 91.2", "PDF:lepton = off"]
-    lines += ["WeakSingleBoson:ffbar2gmZ = on", "23:onMode = off", "23:onIfAny = 5"]
+    lines += ["WeakSingleBoson:ffbar2gmZ = on", "23:onMode = off", f"23:onIfAny = {quarks}"]
     generator = pythia.start(lines, 1, "test")
-    batch = pythia.next_batch(generator, EVENTS)
+    batch = pythia.next_batch(generator, count)
     return batch, from_pythia(batch, generator).visible
 
 
@@ -72,13 +76,16 @@ def as_delphes(path, batch, spot=0.0, merged=0.0):
     own = {name.capitalize(): flat[name].astype("f4") for name in ("px", "py", "pz", "e", *"xyz")}
     own |= {"PID": flat["id"], "Status": status, "M1": flat["mother1"] - 1, "M2": 0 * status - 1}
     particles = {name: ak.unflatten(column, counts)[:, 1:] for name, column in own.items()}
-    events = {"Number": one_each(range(EVENTS)), "Weight": one_each(np.arange(EVENTS) + 1.0)}
+    events = {
+        "Number": one_each(range(len(batch))),
+        "Weight": one_each(np.arange(len(batch)) + 1.0),
+    }
     return str(write_delphes(path, Event=events, Particle=particles))
 
 
 @pytest.mark.parametrize("moved", [{}, {"spot": 3.0}, {"merged": 20.0}])
-def test_the_generator_record_gives_pythias_own_particles(tmp_path, generated, make_shard, moved):
-    batch, theirs = generated
+def test_the_generator_record_gives_pythias_own_particles(tmp_path, make_shard, moved):
+    batch, theirs = z_decays(EVENTS)
     file = as_delphes(tmp_path / "d.root", batch, **moved)
     beams = Files(files=file).completed().collisions
     assert (beams.ids, beams.energy) == ((11, -11), pytest.approx(91.2))
@@ -97,3 +104,19 @@ def test_a_table_in_the_place_of_events_says_where_it_goes(tmp_path):
     for path in (tmp_path / "jets.csv", write_root(tmp_path / "jets.root", toy_jets(50))):
         with pytest.raises((UserError, ValueError), match="set `channel: table`"):
             Files(files=str(path)).completed()
+
+
+def test_sizes_all_takes_every_jet_of_event_files(tmp_path):
+    file = as_delphes(tmp_path / "d.root", z_decays(500, "1 5")[0])
+    source = {"files": file, "split": {"A": 0.3, "C": 0.1, "validation": 0.2}}
+    study = load(tmp_path, channel="jets", source=source, detector="paper", taggers={"bdt": {}})
+    builder = Builder(study, tmp_path)
+    plan, events = builder.plan, set()
+    paths = builder.candidates(plan.test_parts() + plan.training_parts("nominal", "bdt"))
+    for role in ROLES:
+        jets = join(read_sample(paths, plan.study.sample(role), ["group"]))
+        assert events.isdisjoint(jets.group.tolist())
+        events.update(jets.group.tolist())
+    with uproot.open(next(tmp_path.glob("_samples/*/*.root"))) as shard:
+        table = shard["jets"].arrays()
+    assert len(events) == len(set(table.event[table.hadron != 4].tolist())) > 400

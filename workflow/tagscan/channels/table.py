@@ -184,7 +184,7 @@ def _with_variations(scans: Any, source: TableSource) -> Any:
         own = {"setting": _VARIATION, "values": values, "retrain": False, "label": name}
         stated = scans.get(key := scan_name(name), {})
         if (
-            key in added
+            key in (*added, "nominal", "systematics")
             or not isinstance(stated, dict)
             or listed(stated.get("setting", _VARIATION))[0] != _VARIATION
         ):

@@ -14,7 +14,9 @@ def require_classes(layout: Layout, tally: Tally) -> None:
     """Raise a UserError that says what was found, if a class has no jet."""
     for name in (name for name, label in layout.labels.items() if not tally.jets[label]):
         labels = " or ".join(layout.classes[name])
-        found = f" Outside the classes are the labels {_outside(tally)}." * bool(tally.outside)
+        held = ", ".join(f"{tally.jets[k]:,} {n}" for n, k in layout.labels.items())
+        found = f" It has {held}."
+        found += f" Outside the classes are the labels {_outside(tally)}." * bool(tally.outside)
         found += f" The selection removes {tally.unselected:,} jets." * bool(tally.unselected)
         raise UserError(
             f"{files_in_words(layout)}: no jet is of the class {name}, with {layout.label} equal "
@@ -60,6 +62,8 @@ def remarks(layout: Layout, tally: Tally) -> Iterator[str]:
             f"; {tally.negative:,} of {total:,} weights are negative, and count with their sign"
         )
         yield f"Jets are weighted by {layout.weight}{negative * bool(tally.negative)}."
+    if layout.pt not in (None, NONE):
+        yield f"pT in GeV is {layout.pt}."
     if has_groups(layout):
         yield f"Jets are of one event if they agree in {' and '.join(layout.group or ())}."
     else:

@@ -153,7 +153,7 @@ def _usable_classes(request: Request, tally: Tally) -> tuple[Table, list[str]]:
         raise UserError(
             f"{survey.files_in_words(source)}: its jets come from {len(tally.marks)} events"
             + f", as numbered by {' and '.join(source.group or ())}" * survey.has_groups(source)
-            + f". Errors need at least {_FEWEST}."
+            + f". Errors need at least {_FEWEST}. If that is no event number, name another group."
         )
     return source, remarks
 
