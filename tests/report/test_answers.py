@@ -8,9 +8,10 @@ import pytest
 
 from findings import invented_findings, normal_findings, true_rejection
 from support import shipped
-from tagscan.evaluate.records import Series
+from tagscan.evaluate.estimates import Estimate
+from tagscan.evaluate.records import Measure, Series
 from tagscan.generate.processes import process_words
-from tagscan.report.answers import methods
+from tagscan.report.answers import leading, methods
 from tagscan.report.grids import gains
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
@@ -155,3 +156,14 @@ def test_a_study_has_words_for_its_beams_process_and_selection(name, words):
 def test_a_cards_process_is_named_by_what_it_switches_on():
     lines = ["HardQCD:all = off", "Top:gg2ttbar = on", "top:qqbar2ttbar on", "PartonLevel:all = on"]
     assert process_words([*lines, "LeptoQuark:gg2LQLQbar = on"]) == "top pairs + LeptoQuark"
+
+
+def test_the_opening_gives_the_headline_of_each_named_pair(tiny):
+    pair = {"signal": "b", "background": "light", "mistag_rates": [0.1, 0.01]}
+    study = tiny({"scans": None, "evaluation": {"pairs": {"b_vs_light": pair}}})
+    findings = invented_findings(study)
+    measure = Measure(findings.main(leading(findings)), "b_vs_light_efficiency", 0.01)
+    findings.points["nominal"].metrics[measure] = Estimate(0.75, 0.73, 0.77, np.zeros(20))
+    assert (
+        opening(findings)[1] == "Its efficiency at 1% mistags is 75.0 ± 2.0% for b against light."
+    )

@@ -1,6 +1,7 @@
 """The few sentences that open the report and close a run."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, islice
@@ -20,7 +21,8 @@ from tagscan.report.answers import (
 )
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
-from tagscan.report.markup import percent, scan_value
+from tagscan.report.markup import Quantity, percent, scan_value
+from tagscan.report.pairs import headline_of
 from tagscan.report.systematics import breakdown, main_series, observables, sources
 from tagscan.report.systematics_table import total_cells
 
@@ -29,10 +31,11 @@ _WITHOUT_NOISE = "the error leaves out the noise of training"
 
 
 def opening(findings: Findings) -> list[str]:
-    """The level, the kind of tagger, its training, scans, a grid and, if six allow, the total."""
+    """The first six of: the level, pairs, kinds of tagger, trainings, scans, a grid, the total."""
     compared = [found for found in methods(findings) if found.ratio]
     parts = (
         _level(findings),
+        _pairs(findings),
         _kinds(findings, compared),
         _trainings(findings, compared),
         _scans(findings),
@@ -75,6 +78,18 @@ def _level(findings: Findings) -> Iterator[str]:
         if (share := rates[causes.index(REAL_HEAVY_FLAVOUR)] / (rates.sum() or 1)) >= 0.05:
             text += f"; {share:.0%} of the {findings.background} that pass hold real heavy flavour"
     yield f"{text}."
+
+
+def _pairs(findings: Findings) -> Iterator[str]:
+    """The leading tagger in the first few named pairs of classes."""
+    series, by_words = findings.main(leading(findings)), defaultdict(list)
+    for name, pair in list(findings.study.evaluation.pairs.items())[:_MOST]:
+        metric = headline_of(name, pair)
+        if found := findings.estimate(metric.of(series)):
+            value = Quantity(*(metric.factor * x for x in (found.value, found.low, found.high)))
+            by_words[metric.words].append(f"{value}{'%' * (metric.factor > 1)} for {pair.title}")
+    if parts := [f"{words} is {', '.join(values)}" for words, values in by_words.items()]:
+        yield f"Its {'; its '.join(parts)}."
 
 
 def _times(findings: Findings, found: Comparison) -> str:

@@ -142,7 +142,7 @@ class Panel:
         )
         low, high = axes.get_ylim()
         box = legend.get_window_extent().transformed(axes.transAxes.inverted())
-        x, y = map(np.concatenate, zip(*self._reach or [([], [])], strict=True))
+        x, y = map(np.concatenate, zip(*self._reach or [(np.empty(0), np.empty(0))], strict=True))
         across, up = (axes.transScale + axes.transLimits).transform(np.column_stack([x, y])).T
         beneath = {"left": across < box.x1 + 0.04, "right": across > 0.96 - box.x1}
         tops = {side: np.nanmax(up[there], initial=0) for side, there in beneath.items()}
@@ -186,7 +186,10 @@ def _minor_ticks(axis: Any) -> None:
     """As one line of markers a side. As matplotlib's own ticks they take a third of the time."""
     name, (low, high) = axis.axis_name, sorted(axis.get_view_interval())
     places = [place for place in axis.get_minorticklocs() if low <= place <= high]
-    inwards = {"x": (markers.TICKUP, markers.TICKDOWN), "y": (markers.TICKRIGHT, markers.TICKLEFT)}
+    inwards: dict[str, Any] = {
+        "x": (markers.TICKUP, markers.TICKDOWN),
+        "y": (markers.TICKRIGHT, markers.TICKLEFT),
+    }
     style: dict[str, Any] = {"linestyle": "none", "color": "black", "markersize": 3, "mew": 0.6}
     along = getattr(axis.axes, f"get_{name}axis_transform")()
     sides = axis.axes.spines["top" if name == "x" else "right"].get_visible() + 1

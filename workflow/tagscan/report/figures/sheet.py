@@ -59,13 +59,13 @@ class Sheet:
         self.figure = Figure(self._size)
         FigureCanvasAgg(self.figure)
         self.panels: Any = np.empty((len(heights), columns), object)  # [row, column]
-        for row, column in np.ndindex(self.panels.shape):
+        for row, column in np.ndindex(len(heights), columns):
             below = sum(heights[row + 1 :]) + gap * (len(heights) - row - 1)
             box = (left + column * (left + width), below, width, heights[row])
             shared = self.panels[0, column].axes if stacked and row else None
-            self.panels[row, column] = Panel(self.add_axes(box, sharex=shared))
+            self.panels[row, column] = panel = Panel(self.add_axes(box, sharex=shared))
             if stacked and row < len(heights) - 1:
-                self.panels[row, column].axes.tick_params(labelbottom=False)
+                panel.axes.tick_params(labelbottom=False)
         self._key: dict[str, Any] = {}
         self._title = ""
 

@@ -54,7 +54,8 @@ def styled(style: str = "plain") -> AbstractContextManager[None]:
     faces = {"rm": "", "sf": "", "tt": "", "cal": "", "it": ":italic", "bf": ":bold"}
     own |= {f"mathtext.{name}": family + face for name, face in faces.items()}
     own |= {"font.family": [family, "DejaVu Sans"], "mathtext.fontset": "custom"}
-    return matplotlib.rc_context(own | {"mathtext.default": "regular"} | _SIZES)
+    own |= {"mathtext.default": "regular"} | _SIZES
+    return matplotlib.rc_context(own)
 
 
 def colour(number: int) -> str:
