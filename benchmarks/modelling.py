@@ -155,11 +155,9 @@ def generator(bench: Bench) -> Iterator[str]:
             _mean(*own)
             for own in ((before[name], None), (before[name], weights), (after[name], None))
         )
-        paired, apart = (
-            np.linalg.norm(moved_noise - noise),
-            np.hypot(*map(np.linalg.norm, (noise, new_noise))),
-        )
-        pull = (moved - new) / np.hypot(*map(np.linalg.norm, (moved_noise, new_noise)))
+        paired = float(np.linalg.norm(moved_noise - noise))
+        apart = float(np.linalg.norm(np.r_[noise, new_noise]))
+        pull = (moved - new) / np.linalg.norm(np.r_[moved_noise, new_noise])
         shifts = (
             f"{100 * (own / nominal - 1):+.2f} ± {error / nominal:.2%}"
             for own, error in ((moved, paired), (new, apart))
@@ -225,10 +223,9 @@ def decays(bench: Bench) -> Iterator[str]:
     )
     bench.tagscan("results/decays/tables/decays.md")
     for point in ("nominal", "decays_Belle-II"):
-        (row,) = (
-            Results(results).metrics(point).query("metric == 'effective_efficiency'").itertuples()
-        )
-        yield f"{point}: effective efficiency {row.value:.2%} ± {(row.high - row.low) / 2:.2%}"
+        rows = Results(results).metrics(point).query("metric == 'effective_efficiency'")
+        value, low, high = (rows[name].item() for name in ("value", "low", "high"))
+        yield f"{point}: effective efficiency {value:.2%} ± {(high - low) / 2:.2%}"
 
 
 def main() -> None:

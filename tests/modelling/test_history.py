@@ -93,3 +93,21 @@ def test_each_meson_of_the_upsilon_has_its_own_hadrons(tmp_path):
     mesons = history.hadrons["pdg"] == 511
     assert history.hadrons["event"][mesons].tolist() == list(range(len(events)))
     assert history.hadrons["lifetimes"][mesons].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_fragmentation_weights_close_with_pythias_own_setting():
+    """Without a shower or decays, the b hadrons' x shows r_b in few events."""
+    bare = [*Z_TO_QUARKS, "23:onMode = off", "23:onIfAny = 5", "PartonLevel:FSRinResonances = off"]
+    source = SOURCES["annihilation"](pythia=[*bare, "HadronLevel:Decay = off"])
+
+    def mean_x(lines, weight=None):
+        record = next_events(pythia.start(lines, 1, "x"), 8000)
+        heavy = record.visible["e"] * (np.abs(record.visible["pdg"]) // 100 % 10 == 5)
+        heavy += record.visible["e"] * (np.abs(record.visible["pdg"]) // 1000 % 10 == 5)
+        x = np.bincount(record.visible["event"], heavy) / 91.2
+        return x.mean(), np.average(x, weights=record.ratios.get(weight))
+
+    weighted = with_weights(source, ["b_fragmentation"]).pythia
+    nominal, reweighted = mean_x(weighted, "tagscan_b_fragmentation_2")
+    regenerated = mean_x([*source.pythia, "StringZ:rFactB = 1.055"])[0]
+    assert reweighted - nominal == pytest.approx(regenerated - nominal, rel=0.15)

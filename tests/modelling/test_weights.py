@@ -89,9 +89,9 @@ def test_more_short_kaons_leave_the_number_of_all_neutral_ones():
     assert np.mean(weights * kaons) == pytest.approx(3, rel=0.01)
 
 
-@given(st.floats(-0.2, 0.4))
+@given(st.floats(-0.2, 0.2))
 def test_interpolation_is_exact_for_a_parabola(at):
-    nodes, parabola = np.array([-0.2, 0, 0.2, 0.4]), np.polynomial.Polynomial([1, -2, 3])
+    nodes, parabola = np.array([-0.2, 0, 0.2]), np.polynomial.Polynomial([1, -2, 3])
     assert interpolation(nodes, at) @ parabola(nodes) == pytest.approx(parabola(at))
 
 

@@ -134,3 +134,11 @@ def test_any_title_gives_a_safe_name(title):
     assert 0 < len(name) <= 40
     assert name.isascii()
     assert name.replace("-", "").replace(".", "").replace("_", "").isalnum()
+
+
+def test_a_named_layer_is_removed_and_a_layered_detector_swapped(scanned):
+    study = scanned("setting: detector.layers.vertex1, values: [null]", "quick", "detector: idea")
+    assert set(study.detector.layers) - set(at(study, "x_none").detector.layers) == {"vertex1"}
+    study = scanned("setting: detector, values: [idea, cld]", "quick", "detector: idea")
+    assert names(study) == ["nominal", "x_cld"]
+    assert at(study, "x_cld").detector.layers != study.detector.layers

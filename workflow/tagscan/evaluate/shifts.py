@@ -91,7 +91,8 @@ def _upper_limit(sources: Sequence[Sequence[Shift]]) -> float:
     scaled = [(side, len(sides) ** -0.5) for sides in sources for side in sides]
     noise = np.array([k * side.wider_noise for side, k in scaled])  # [shift, resample]
     squares = (noise**2).sum(axis=0)
-    observed = max(sum((k * side.value) ** 2 for side, k in scaled), float(np.median(squares)))
+    observed = float(sum((k * side.value) ** 2 for side, k in scaled))
+    observed = max(observed, float(np.median(squares)))
     along = np.linalg.eigh(noise @ noise.T)[1][:, -1] @ noise
     along, squares = np.r_[along, -along], np.r_[squares, squares]
 

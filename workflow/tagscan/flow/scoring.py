@@ -123,6 +123,7 @@ def pipeline_for(
         "energy": beams.energy,
         "beams": beams.ids,
         "decay_long_lived": own.decay_long_lived,
+        "decays": own.decays if set(map(kind_of, files)) == {"lhe"} else None,
     }
     settings |= given | {"files": list(map(str, files))}
     settings["pythia"] = (*inherited, *whole_lines(given.get("pythia") or (), "--pythia"))

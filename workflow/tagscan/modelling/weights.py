@@ -103,12 +103,10 @@ def either_or_weights(chosen: Array, others: Array, share: float, scale: float) 
 
 
 def interpolation(nodes: Array, at: float) -> Array:
-    """The coefficient of each node in the parabola through the three that are nearest."""
-    near, coefficients = np.argsort(abs(nodes - at), kind="stable")[:3], np.zeros(len(nodes))
-    for i in near:
-        others = nodes[near[near != i]]
-        coefficients[i] = np.prod((at - others) / (nodes[i] - others))
-    return coefficients
+    """The coefficient of each node in Lagrange's polynomial through all of them."""
+    others = (np.delete(nodes, n) for n in range(len(nodes)))
+    pairs = zip(nodes, others, strict=True)
+    return np.array([np.prod((at - rest) / (node - rest)) for node, rest in pairs])
 
 
 def _between_nodes(key: str, value: float, history: History) -> Array:

@@ -59,7 +59,8 @@ def pair_series(findings: Findings, name: str) -> list[Series]:
 def _value(findings: Findings, metric: PairMetric, series: Series) -> Cell:
     if not (found := findings.estimate(metric.of(series))):
         return "n/a"
-    return Quantity(*(metric.factor * x for x in (found.value, found.low, found.high)))
+    k = metric.factor
+    return Quantity(k * found.value, k * found.low, k * found.high)
 
 
 def _published(findings: Findings, metric: PairMetric, series: Series) -> str:
@@ -88,7 +89,7 @@ def nominal_blocks(findings: Findings) -> Iterator[Block]:
             capitalised(pair.title),
             header,
             rows,
-            note if len(rows) < len(findings.series()) else _ERRORS,
+            note if pair_series(findings, name) != findings.series() else _ERRORS,
         )
 
 
@@ -134,4 +135,4 @@ def scan_blocks(findings: Findings, scan: str) -> Iterator[Block]:
                 rows.append(["its relative change", *(own or "n/a" for own in changes)])
         if rows:
             title = f"{capitalised(pair.title)}: {metric.words}" + " (%)" * (metric.factor > 1)
-            yield Block(title, header, rows, f"For the changes: {paired_errors(findings)}")
+            yield Block(title, header, rows, paired_errors(findings))

@@ -223,18 +223,6 @@ class Study(Settings):
                     if part not in self.pipeline.detector.parts
                 ],
             ),
-            (not detector.tails.fraction, "detector.tails.fraction is 0", ["detector.tails.scale"]),
-            (detector.tails.scale == 1, "detector.tails.scale is 1", ["detector.tails.fraction"]),
-            (
-                not detector.fakes.rate,
-                "detector.fakes.rate is 0",
-                ["detector.fakes.d0", "detector.fakes.z0"],
-            ),
-            (
-                not detector.material,
-                "the detector has no material",
-                ["reconstruction.vertex.material_window"],
-            ),
             (not staged, "no tagger has a cascade or gated training", ["cascade"]),
             (not any(map(self.uses_c, self.taggers)), "all trainings are single", ["sizes.C"]),
             (
@@ -250,7 +238,7 @@ class Study(Settings):
             (True, "it only adds errors", [f"taggers.{name}.replicas" for name in self.taggers]),
         ]
         found = {path: reason for holds, reason, paths in cases if holds for path in paths}
-        return getattr(detector, "idle", {}) | found | channel.idle(detector, self.inputs)
+        return detector.idle | found | channel.idle(detector, self.inputs)
 
     @property
     def loosest_working_point(self) -> float:
