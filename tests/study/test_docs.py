@@ -1,10 +1,12 @@
 import re
 import typing
 
+import yaml
+
 from support import ROOT
 from tagscan.channels import CHANNELS
 from tagscan.channels.b_mesons import CATEGORIES, CATEGORY_COLUMNS, CATEGORY_SUMS
-from tagscan.detector.settings import PARTS, Dependence
+from tagscan.detector.settings import PARTS, Dependence, Detector
 from tagscan.fields import Settings
 from tagscan.sources import SOURCES
 from tagscan.study.library import Library
@@ -95,5 +97,16 @@ def test_the_tutorials_files_are_valid_and_short(tmp_path):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(content)
     loaded = Library([tmp_path, ROOT / "config"]).load("pixels")
-    assert loaded.detector.resolution.d0.constant == 0.008
+    assert loaded.detector.layers["pixel0"].radius == 28
     assert len(study.splitlines()) <= 25
+
+
+def test_the_released_tutorial_still_loads():
+    loaded = Library([ROOT / "tests/studies/released_tutorial", ROOT / "config"]).load("pixels")
+    assert loaded.detector.resolution.d0.constant == 0.008
+
+
+def test_the_example_of_layers_is_a_detector():
+    (text,) = re.findall(r"```yaml\n(.*?)```", page("detector.md"), re.DOTALL)
+    shapes = [layer.shape for layer in Detector(**yaml.safe_load(text)).layers.values()]
+    assert set(shapes) == {"barrel", "disks", "chamber"}
