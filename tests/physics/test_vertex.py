@@ -138,10 +138,12 @@ def test_v0s_give_no_vertex_and_stay_out_of_one(masses, charge):
     assert found["vertices"].distance.tolist() == pytest.approx([5, 40], abs=0.5)
 
 
+TURNED = np.array([[np.cos(0.3), np.sin(0.3), 0], [-np.sin(0.3), np.cos(0.3), 0], [0, 0, 1]])
+
+
 def test_a_v0_is_found_with_one_track_outside_the_jet():
-    kaon = tracks_from((40, 0, 0), two_body(*KAON, momentum=2), (1, -1))
-    between = np.hypot(kaon["phi"], np.arcsinh(kaon["cot"])).mean()
-    assert find(kaon, cone=between)[0]["seen"].in_v0.tolist() == [True]
+    kaon = tracks_from(np.array([40, 0, 0]) @ TURNED, two_body(*KAON, momentum=2) @ TURNED, (1, -1))
+    assert find(kaon, cone=0.3)[0]["seen"].in_v0.tolist() == [True]
 
 
 def test_a_pair_of_a_kaons_mass_that_is_near_or_points_astray_is_a_vertex():
