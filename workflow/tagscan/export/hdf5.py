@@ -12,7 +12,7 @@ from scipy import special
 
 from tagscan import seeds
 from tagscan.arrays import Array, Awkward, Table
-from tagscan.data.lists import columns, lengths, plain_columns
+from tagscan.data.lists import columns, lengths, list_names, plain_columns
 from tagscan.data.storage import Format
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
@@ -53,10 +53,18 @@ def write_hdf5(
 def _records(part: Awkward, models: Sequence[Model]) -> Iterator[tuple[str, Array]]:
     """The structured arrays `jets` [jet] and `tracks` [jet, slot]."""
     label = np.asarray(part.label)
-    jets = _in_atlas_units(plain_columns(part)) | dict(_probabilities(part, models))
+    # A table's columns have the user's own names and units, all but pt.
+    theirs = models[0].pipeline.get("channel", {}).get("kind") == "table"
+    jets = plain_columns(part)
+    if theirs:
+        jets["pt"] = 1000 * jets["pt"]
+        lists = {name: _padded(part[name]) for name in list_names(part)}
+    else:
+        jets, lists = _in_atlas_units(jets), {"tracks": _in_atlas_units(_padded(part.tracks))}
+    jets |= dict(_probabilities(part, models))
     jets["HadronConeExclTruthLabelID"] = label
     jets["flavour_label"] = np.select([label == 5, label == 4], [0, 1], 2).astype("i4")
-    for name, table in (("jets", jets), ("tracks", _in_atlas_units(_padded(part.tracks)))):
+    for name, table in ({"jets": jets} | lists).items():
         dtype = [(field, column.dtype) for field, column in table.items()]
         yield name, np.rec.fromarrays(list(table.values()), dtype)
 
@@ -97,8 +105,10 @@ def _probabilities(part: Awkward, models: Sequence[Model]) -> Iterator[tuple[str
 
 
 def _padded(tracks: Awkward) -> Table:
-    """[jet, track], by falling |d0| significance; `valid` marks the real ones."""
-    tracks = tracks[ak.argsort(abs(tracks.d0_significance), ascending=False)[:, :MAX_TRACKS]]
+    """[jet, track], by any falling |d0| significance; `valid` marks the real ones."""
+    if "d0_significance" in tracks.fields:
+        tracks = tracks[ak.argsort(abs(tracks.d0_significance), ascending=False)]
+    tracks = tracks[:, :MAX_TRACKS]
     padded, valid = {}, np.arange(MAX_TRACKS) < lengths(tracks)[:, None]
     for name, column in columns(ak.flatten(tracks)).items():
         padded[name] = np.full(valid.shape, np.nan if column.dtype.kind == "f" else 0, column.dtype)

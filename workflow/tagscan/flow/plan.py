@@ -147,8 +147,10 @@ class Plan:
     def export_jets(self, point: str, role: Role, suffix: str) -> Task:
         """One sample with all its columns."""
         study = self._at(point)
-        if suffix == "h5" and (study.traits.labels, study.traits.metric) != (FLAVOURS, "rejection"):
-            raise UserError(f"exports/{point}/{role}.h5: that layout is for jets. Ask for .root")
+        usual = study.traits.labels.items() <= FLAVOURS.items() and study.classes.signal == "b"
+        if suffix == "h5" and not (usual and study.traits.metric == "rejection"):
+            cause = "that layout is for jets, with b = 5 as the signal, light = 0 and any c = 4"
+            raise UserError(f"exports/{point}/{role}.h5: {cause}. Ask for .root")
         inputs = Inputs.of(self.study.taggers.values())
         extras = (EXPORT, *inputs.extras(study))
         work = self._reconstruction(point, role, study.shards(role), inputs, extras)
