@@ -1,7 +1,8 @@
 from tagscan.flow.job import running
+from tagscan.flow.kernels import kernel_cache
 from tagscan.report.settings import ReportParams
 
-with running(snakemake, ReportParams) as job:
+with running(snakemake, ReportParams) as job, kernel_cache("figures"):
     from tagscan.report.figures.gallery import draw_figures
     from tagscan.report.figures.stored import stored_figures
     from tagscan.report.findings import Findings

@@ -16,7 +16,7 @@ from tagscan.report.grids import gains
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
 from tagscan.report.table_files import write_table
-from tagscan.report.verdicts import caveats
+from tagscan.report.verdicts import caveats, warnings
 
 
 def first_number(sentence, after):
@@ -167,3 +167,10 @@ def test_the_opening_gives_the_headline_of_each_named_pair(tiny):
     assert (
         opening(findings)[1] == "Its efficiency at 1% mistags is 75.0 ± 2.0% for b against light."
     )
+
+
+def test_a_scan_of_parametric_material_is_said_to_leave_the_widths_alone():
+    scan = {"setting": "detector.material.1.radius", "values": [40]}
+    assert not warnings(invented_findings(shipped("lhc")))
+    (sentence,) = warnings(invented_findings(shipped("lhc", {"scans": {"layer": scan}})))
+    assert "leaves the track widths alone" in sentence

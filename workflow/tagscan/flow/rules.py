@@ -22,6 +22,7 @@ from tagscan.flow.forecast import Work
 from tagscan.flow.plan import Names, Plan, Task
 from tagscan.flow.request import LIBRARY, read_request
 from tagscan.flow.terminal import watch
+from tagscan.report.sample import scan_caveats
 
 Wildcards = Any
 _parameters = cache(lambda function: inspect.signature(function).parameters)
@@ -168,9 +169,12 @@ class Flow:
             print(text, flush=True)
 
     def titles(self, studies: Collection[str]) -> list[str]:
-        """A line for each of these studies that has been read: its name and title."""
-        plans = (plan for name, plan in self._plans.items() if name in studies)
-        return [plan.name + f": {plan.study.title}" * bool(plan.study.title) for plan in plans]
+        """For each of these studies that has been read: its name and title, and any caveats."""
+        lines = []
+        for plan in (plan for name, plan in self._plans.items() if name in studies):
+            title = plan.study.title
+            lines += [plan.name + f": {title}" * bool(title), *scan_caveats(plan.study)]
+        return lines
 
     def work(
         self, rule: str, wildcards: Wildcards, needs: tuple[Hashable, ...] = ()

@@ -91,6 +91,15 @@ CAPTIONS = {
         "if any of its tracks is from a b or c hadron; else its most significant track decides.",
     ),
     "fakes": ("Mistags", "The share of fakes that pass the headline threshold, by cause."),
+    "detector_layers": (
+        "Detector",
+        "The tracker's layers in r and z, and the material that a straight line from the centre "
+        "crosses.",
+    ),
+    "detector_widths": (
+        "Detector",
+        "A prompt pion's Gaussian track widths, from the layers alone.",
+    ),
     "decay_length": ("Inputs", "The signed decay length, for the hemispheres that have a vertex."),
     "track_significances": (
         "Inputs",

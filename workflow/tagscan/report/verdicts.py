@@ -8,6 +8,7 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.answers import Comparison, methods, scanned, shifts
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, percent
+from tagscan.report.sample import scan_caveats
 from tagscan.report.systematics import weight_warnings
 from tagscan.report.tables import paired_errors
 from tagscan.study.published import unmatched
@@ -42,7 +43,7 @@ def standard(findings: Findings) -> str:
 def warnings(findings: Findings) -> list[str]:
     """What a reader must know of this study's input and settings, lest its numbers mislead."""
     study = findings.study
-    found = [*study.source.remarks, *weight_warnings(findings)]
+    found = [*study.source.remarks, *scan_caveats(study), *weight_warnings(findings)]
     cuts = getattr(study.channel, "reconstruction", None)
     widths = any("resolution" in path for scan in study.scans.values() for path in scan.setting)
     if widths and not getattr(cuts, "significance_with_vertex_error", True):

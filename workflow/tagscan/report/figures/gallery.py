@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def measured_figures(findings: Findings) -> Figures:
-    """Those that need nothing but the evaluations."""
+    """Those that need nothing but the study and its evaluations."""
     if findings.has_thresholds:
         yield from curves.performance_curves(findings)
         yield from curves.varied_curves(findings)
@@ -32,6 +32,10 @@ def measured_figures(findings: Findings) -> Figures:
     yield from comparisons.gain_forests(findings)
     yield from scans.scan_plots(findings)
     yield from scans.heat_maps(findings)
+    if findings.study.detector.layers:
+        from tagscan.report.figures.detector import detector_figures  # which loads numba
+
+        yield from detector_figures(findings.study.detector)
     yield from pairs.pair_figures(findings)
     yield from systematics.rankings(findings)
 
