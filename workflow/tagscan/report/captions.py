@@ -98,7 +98,7 @@ CAPTIONS = {
     ),
     "detector_widths": (
         "Detector",
-        "A prompt pion's Gaussian track widths, from the layers alone.",
+        "A prompt pion's Gaussian widths, from the layers alone.",
     ),
     "decay_length": ("Inputs", "The signed decay length, for the hemispheres that have a vertex."),
     "track_significances": (

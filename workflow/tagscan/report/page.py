@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tagscan.evaluate.settings import NOMINAL
+from tagscan.report.answers import leading
 from tagscan.report.captions import CAPTIONS, SECTIONS
 from tagscan.report.findings import Findings
 from tagscan.report.layout import Page, Part, Picture
@@ -29,6 +30,8 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
     """Write the report as one HTML file, with the figures of this folder inside."""
     study, kinds = findings.study, {kind: place for place, kind in enumerate(CAPTIONS)}
     names = sorted(file.stem for file in figures.glob("*.png"))
+    others = study.taggers.keys() - {leading(findings)}
+    names.sort(key=lambda name: not others.isdisjoint(name.split("-")[1:2]))
     names.sort(key=lambda name: kinds.get(name.split("-")[0], len(kinds)))
     pictures = {name: Picture.read(figures, name, _caption(name)[1]) for name in names}
     wanted = (kind for key in (study.figures.first, *_FIRST) for kind in _FIRST[key])

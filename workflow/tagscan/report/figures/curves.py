@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
-from tagscan.report.answers import is_drawn, scanned
+from tagscan.report.answers import is_drawn, scanned, shifts
 from tagscan.report.figures.overlay import Curve, draw_curves
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import DASHES, metric_suffix, noise_note, tagger_style
@@ -64,8 +64,9 @@ def performance_curves(findings: Findings) -> Figures:
 
 
 def varied_curves(findings: Findings) -> Figures:
-    """For each scan, one tagger's curve at each value, over nominal's; retrained, if it is."""
+    """For each scan, the curves of the first tagger that it moves; retrained, if that is."""
     study, metric, taggers = findings.study, findings.main_metric, scanned(findings)
+    moved = {(s.scan, t) for t in taggers for s in shifts(findings, t) if s.main.significant}
     for scan in (scan for scan in study.scans if is_drawn(findings, scan)):
         points, values = points_of(study, scan), scan_values(study, scan)
         at = points.index(Point())
@@ -77,7 +78,8 @@ def varied_curves(findings: Findings) -> Figures:
         ]
         if not lines:
             continue
-        line = min(lines, key=lambda line: taggers.index(line[0].tagger))
+        order = sorted(taggers, key=lambda tagger: (scan, tagger) not in moved)
+        line = min(lines, key=lambda line: order.index(line[0].tagger))
         others = [place for place in range(len(points)) if place != at]
         chosen = np.linspace(0, len(others) - 1, min(len(others), _MOST_VARIED)).round().astype(int)
         styles: dict[Series, tuple[str, dict[str, Any]]] = {}

@@ -107,7 +107,8 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
         panel.log_scale("x")
         axes.set_xlim(low / 1.2, high * 1.2)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
+        bins = int(panel.size[0] / (0.36 if high - low > 8 else 0.5))  # Small numbers are longer.
+        axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=3))
         sign = "+" * (unity == 0)
         axes.xaxis.set_major_formatter(
             FuncFormatter(lambda x, _: f"{x:{sign * bool(x)}g}".replace("-", "−"))
