@@ -89,7 +89,7 @@ def _evaluate(
     settings = {
         "title": title or f"Scores in {Path(files[0]).name}"[:200],
         "evaluation": evaluation | {"pt_bins": pt_bins, "resamples": resamples},
-        "figures": {"style": style},
+        "figures": {"style": style, "first": "curves"},
     }
     fractions = {name: text.split(",") for name, text in _pairs("--fraction", fraction, "c=0.2")}
     given = {"classes": _classes(classes), "variations": _variations(columns)}

@@ -1,7 +1,7 @@
 """A user's own feature: a Python function of the candidates' awkward array."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 import numpy as np
@@ -28,15 +28,16 @@ class Feature(Settings):
     def _known_keys(cls, given: Any) -> Any:
         return super()._known_keys({"path": given} if isinstance(given, str) else given)  # type: ignore[operator]
 
-    def completed(self, offered: Collection[str]) -> Self:
-        """With the hash of its code, and with the fields among those offered that it names."""
+    def completed(self, offered: Collection[str], readable: Callable[[str], bool]) -> Self:
+        """With the hash of its code, and with the offered, readable fields that it names."""
         if not re.fullmatch(r"\w+(\.\w+)+", self.path):
             raise KeyFault("path", "expected MODULE.FUNCTION, as in mine.mass_per_track")
         if not callable(imported(self.path, "path")):
             raise KeyFault("path", f"{self.path} is no function")
         for name in (name for name in self.needs if name not in offered):
             raise KeyFault("needs", f"no field '{name}'. {suggest(name, offered)}")
-        needs = {*self.needs} | words_in(self.path.rpartition(".")[0]) & {*offered}
+        named = words_in(self.path.rpartition(".")[0]) & {*offered}
+        needs = {*self.needs, *filter(readable, named)}
         return self.model_copy(update={"needs": tuple(sorted(needs)), "code": self._code()})
 
     def _code(self) -> str:

@@ -169,7 +169,8 @@ def draw(
     metrics = {own: f"{name}_rejection" for name, own in findings.study.classes.backgrounds.items()}
     if background is not None and background not in metrics:
         raise UserError(f"no background '{background}'. {suggest(background, metrics)}")
-    metric, curves = metrics[background] if background else findings.main_metric, []
+    metric = metrics[background] if background else findings.main_metric
+    curves: list[Curve] = []
     for series in findings.series():
         measures = findings.curve(series, metric)
         values = intervals([*map(findings.estimate, measures)])

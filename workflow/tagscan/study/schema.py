@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -38,7 +39,7 @@ from tagscan.modelling import generator
 from tagscan.modelling.settings import Modelling
 from tagscan.pipeline import Pipeline
 from tagscan.sources import AnySource
-from tagscan.sources.base import PROTONS
+from tagscan.sources.base import PROTONS, Source
 from tagscan.sources.pileup import Pool
 from tagscan.study.figures import Figures
 from tagscan.study.inputs import Inputs
@@ -180,13 +181,21 @@ class Study(Settings):
         for name, feature in self.features.items():
             offered = self.channel.offered(source)
             with keys_under(f"features.{name}"):
-                features[name] = feature.completed(offered)
+                features[name] = feature.completed(offered, partial(self._readable, source))
         study = self.model_copy(
             update={"source": source, "pileup_pool": pool, "features": features}
         )
         study.check_steps()
         study.check_sizes()
         return study
+
+    def _readable(self, source: Source, field: str) -> bool:
+        """A word in a feature's code may by chance be a table's column of text, or of lists."""
+        try:
+            self.channel.check_inputs(source, {field} - self.traits.tokens.keys(), {})
+        except KeyFault:
+            return False
+        return True
 
     def check_steps(self) -> None:
         """Raise a KeyFault unless its source, detector and channel fit together."""
