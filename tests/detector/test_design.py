@@ -82,6 +82,12 @@ def test_a_card_that_cannot_be_converted_is_refused(tmp_path, old, new, cause):
         read_card(tmp_path / "card.tcl")
 
 
+def test_wires_that_one_line_cannot_describe_stay_layers(tmp_path):
+    (tmp_path / "card.tcl").write_text(CARD.replace("0.50 0.05 500 1 0.03", "0.50 0.05 500 1 0"))
+    layers = read_card(tmp_path / "card.tcl")["layers"]
+    assert [layers[f"gas{n}"].get("stereo", [0])[0] for n in (1, 2, 3)] == [0.03, -0.03, 0]
+
+
 def test_a_converted_card_gives_the_cards_widths_and_is_never_overwritten(command, tmp_path):
     (tmp_path / "card.tcl").write_text(CARD)
     direct = command("card.tcl", "--output", "mine.yaml")

@@ -31,6 +31,7 @@ def gun(layers=SILICON, particle=None, count=N, **detector):
     """The measured events of one muon each, unless another particle is given."""
     muon = {"pt": 2, "eta": 0.5, "phi": 0, "pdg": 13, "charge": 1} | (particle or {})
     events = events_with([1] * count, **muon)
+    detector = {"beam_spot": {"z": 0}} | detector
     return Simulation(Detector(layers=layers, **detector), 1).measure(events)
 
 
@@ -262,6 +263,12 @@ def test_a_hadron_that_interacts_or_decays_keeps_only_its_hits_so_far():
     assert ak.mean(own.hits == 3) == pytest.approx(1 - np.exp(-0.2), abs=0.01)
     kaons = tracks_of(particle={"pdg": 321, "pt": 1, "eta": 0})
     assert ak.sum(kaons.hits == 5) / N == pytest.approx(np.exp(-604 * 0.4937 / 3711), abs=0.008)
+
+
+def test_the_beam_spot_moves_tracks_past_the_end_of_a_layer():
+    layers = SILICON | {"layer1": SILICON["layer1"] | {"half_length": 30}}
+    tracks = tracks_of(layers, {"eta": 1e-3}, beam_spot={"z": 30})
+    assert ak.mean(tracks.hits == 5) == pytest.approx(0.6827, abs=0.01)
 
 
 def test_a_soft_track_curls_before_the_outer_layers():

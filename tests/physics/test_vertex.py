@@ -114,7 +114,9 @@ def find(tracks, layers=(), cone=1.5):
     jets, (seen,) = found.jets, found.token_tracks
     features = paper_features(jets) | further_features(jets) | chain_features(jets)
     features |= {"tracks": jets.tracks, "seen": [seen], "vertices": found.vertices}
-    return {name: values[0] for name, values in features.items()}, seen.in_vertex.tolist()
+    members = seen.in_vertex[ak.argsort(seen.row)].tolist()
+    assert ak.all(np.diff(abs(np.asarray(seen.d0_significance))) <= 0)
+    return {name: values[0] for name, values in features.items()}, members
 
 
 D_MESON = tracks_from((5, 0, 0), two_body(1.865, 0.13957, 0.13957), (1, -1))

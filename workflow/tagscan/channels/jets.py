@@ -138,7 +138,7 @@ class Jets(Channel):
         region = Region(
             self._chosen(work, flat(jets.hadron), work.wanted[owners(lengths(jets))]),
             cone=cuts.loosest.cone,
-            min_pt=cuts.loosest.min_pt,
+            min_pt=min(cuts.loosest.min_pt, cuts.vertex.min_v0_pt),
             max_d0=cuts.loosest.max_d0,
             max_z0_sin_theta=cuts.loosest.max_z0_sin_theta,
             max_v0_z0_sin_theta=cuts.vertex.max_v0_z0_sin_theta,

@@ -87,6 +87,8 @@ def measure_events(
         near = (cones.jets[cones.first[number] : cones.first[number + 1]], cones.reach)
         (a, b), (c, _) = normals(child(event, _SPOT), 0), normals(child(event, _SPOT), 1)
         x, y, z = a * overlay.spot_xy, b * overlay.spot_xy, c * overlay.spot_z
+        if geometry is not None:
+            geometry.centre[0] = z
         n, here = first_track[i], _Placement(0.0, 0.0, 0.0, 0.0, overlay.windows, 0)
         n = _collision(tracker, geometry, child(event, _OWN), own, number, here, near, tracks, n)
         here = _Placement(

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tagscan.errors import UserError
 
 _MIN_WIRES = 10  # So many one-sided barrels of one name are a drift chamber.
@@ -94,7 +96,7 @@ def _layers(rows: list[_Row], path: Path) -> Iterator[tuple[str, dict[str, Any]]
             ].append(row)
     taken: set[str] = set()
     for label, own in by_label.items():
-        is_chamber = len(own) >= _MIN_WIRES and all(_is_wire(row, own[0]) for row in own)
+        is_chamber = len(own) >= _MIN_WIRES and _is_chamber(own)
         layers = [_chamber(own)] if is_chamber else [_layer(row) for row in own]
         for number, layer in enumerate(layers, 1):
             name = label if len(layers) == 1 else f"{label}{'_' * label[-1].isdigit()}{number}"
@@ -102,6 +104,15 @@ def _layers(rows: list[_Row], path: Path) -> Iterator[tuple[str, dict[str, Any]]
                 name += "_"
             taken.add(name)
             yield name, layer | ({"group": label} if len(layers) > 1 else {})
+
+
+def _is_chamber(rows: list[_Row]) -> bool:
+    """Whether one line of ours says all: alike, evenly spaced, and alternating in a rising tilt."""
+    places, angles = np.transpose([(row.position, row.first_angle) for row in rows])
+    even = np.allclose(np.diff(places), np.diff(places).mean(), rtol=0.05)
+    rising = np.linspace(abs(angles[0]), abs(angles[-1]), len(rows))
+    tilted = np.allclose(abs(angles), rising, rtol=0.05) and (angles[1:] * angles[:-1] <= 0).all()
+    return bool(even and tilted) and all(_is_wire(row, rows[0]) for row in rows)
 
 
 def _is_wire(row: _Row, first: _Row) -> bool:

@@ -39,6 +39,7 @@ class Geometry(NamedTuple):
 
     surfaces: Array
     crossings: Array
+    centre: Array  # one number: the detector's z, seen from the present event's hard collision
     min_hits: int
     min_wires: int
     scattering_tail: float
@@ -69,7 +70,9 @@ def geometry_of(layers: Mapping[str, Layer], tracking: Tracking) -> Geometry:
     """The layers as kernels take them, `outwards`."""
     surfaces = np.array([_surface(name, layers[name]) for name in outwards(layers)], SURFACE)
     room = np.zeros(len(surfaces) * _MOST_NODES + 1, CROSSING)  # The last is for swaps.
-    return Geometry(surfaces, room, tracking.min_hits, tracking.min_wires, tracking.scattering_tail)
+    return Geometry(
+        surfaces, room, np.zeros(1), tracking.min_hits, tracking.min_wires, tracking.scattering_tail
+    )
 
 
 def _surface(name: str, layer: Layer) -> tuple[float, ...]:
@@ -91,12 +94,13 @@ def _surface(name: str, layer: Layer) -> tuple[float, ...]:
 
 
 @inner
-def cross(geometry: Geometry, course: Course) -> int:
+def cross(geometry: Geometry, given: Course) -> int:
     """Fill in the crossings from the perigee until the particle stops or curls, by rising path.
 
     Returns their number. Those before its start are not `reached`.
     """
-    crossings, n = geometry.crossings, 0
+    crossings, n, (d0, z0, phi, cot, curvature, start, stop) = geometry.crossings, 0, given
+    course = Course(d0, z0 - geometry.centre[0], phi, cot, curvature, start, stop)
     for index, surface in enumerate(geometry.surfaces):
         before = n
         if surface.shape == CHAMBER:

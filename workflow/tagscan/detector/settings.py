@@ -341,7 +341,14 @@ class Detector(Settings):
     def idle(self) -> dict[str, str]:
         """Its settings that change nothing, as a study names them, each with the reason."""
         chambers = any(layer.wires for layer in self.layers.values())
+        active = {name for one in self.layers.values() if one.resolution for name in one.group}
+        passive = self.groups.keys() - active - {EVERY_LAYER}
         cases = {
+            "the group has no measuring layer": [
+                f"groups.{name}.{key}_scale"
+                for name in passive
+                for key in ("resolution", "efficiency")
+            ],
             "the tracker's widths follow from its layers": ["resolution"] * bool(self.layers),
             "the tracker has no layers": ["tracking"] * (not self.layers),
             "the tracker has no drift chamber": ["tracking.min_wires"] * (not chambers),

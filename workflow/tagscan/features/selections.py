@@ -52,6 +52,7 @@ class Vertexing(Settings):
     kaon_window: Annotated[Number, Field(ge=0, le=0.5)] = 0.022
     lambda_window: Annotated[Number, Field(ge=0, le=0.5)] = 0.008
     photon_mass: Annotated[Number, Field(ge=0, le=0.5)] = 0.040
+    min_v0_pt: Annotated[Number, Field(gt=0, le=100)] = 0.5
     max_v0_angle: Annotated[Number, Field(gt=0, le=3.2)] = 0.05
     min_v0_proper_length: Annotated[Number, Field(ge=0, le=100)] = 0.5
     max_v0_z0_sin_theta: Annotated[Number, Field(gt=0, le=10_000)] = 15

@@ -60,6 +60,8 @@ class JetTracks:
     def vertices(self) -> Awkward:
         """For each jet, as DECAYs with their kinds: its vertices, and the V0s in its cone."""
         decays, v0s, axes = self._chains[1], self._v0s, self._axes
+        afar = self._displacements[1][v0s["harder"]] > self.settings.loosest.max_z0_sin_theta
+        v0s = v0s[~(v0s["is_photon"] & afar)]  # Those photons are of other collisions.
         in_event = np.bincount(v0s["group"], minlength=len(self.measured))
         counts = in_event[axes["event"]]
         jet, v0s = owners(counts), v0s.take(rows_of(offsets(in_event)[axes["event"]], counts))
@@ -94,11 +96,15 @@ class JetTracks:
         return structured(records(jets | {"event": owners(lengths(self.measured.jets))}), AXIS)
 
     @cached_property
+    def _displacements(self) -> tuple[Array, Array]:
+        return displacements(*self._all_tracks, self._primaries, self._bend)
+
+    @cached_property
     def _v0s(self) -> Array:
         """Those of the whole event that have flown, and that point back to the collision."""
         cuts, (every, first), primaries = self.settings.vertex, self._all_tracks, self._primaries
-        significance, z0_sin_theta = displacements(every, first, primaries, self._bend)
-        usable = every["pt"] > self.settings.loosest.min_pt
+        significance, z0_sin_theta = self._displacements
+        usable = every["pt"] > cuts.min_v0_pt
         usable &= z0_sin_theta < cuts.max_v0_z0_sin_theta
         displaced = usable & (significance > cuts.min_significance)
         roles = (displaced, displaced, usable & bool(self.detector.barrels))
@@ -123,6 +129,9 @@ class JetTracks:
         counts, impact = impact_parameters(
             every, first, self._primaries, self._axes, self._bend, limits
         )
+        # By falling significance: the generator's own order would tell which tracks are pile-up.
+        falling = 1 / (2 + abs(impact["d0"]) / impact["d0_full_error"])
+        impact = impact.take(np.argsort(owners(counts) + falling, kind="stable"))
         own = every.take(impact["row"])  # On records, `take` is several times as fast as indexing.
         error = "full_error" if self.settings.significance_with_vertex_error else "error"
         cosecant, threshold = np.sqrt(1 + own["cot"] ** 2), self.settings.vertex.min_significance

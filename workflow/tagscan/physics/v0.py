@@ -145,6 +145,10 @@ def _conversion(
     at: Position = (x, y, z)
     if not (d - e) ** 2 / (var_d + var_e) + (z - w) ** 2 / (var_z + var_w) < windows.max_chi2:
         return False
+    earliest = max(1 - 2 * _PHOTON_ERROR / math.hypot(x, y), 0.0)
+    inside = (earliest * x, earliest * y, z)
+    if not (precedes_hits(harder, inside) and precedes_hits(softer, inside)):
+        return False
     variance = _PHOTON_ERROR**2
     describe(v0, tracks, rows, bend, (at, (variance, 0.0, 0.0, variance, 0.0, variance)), primary)
     p, q = momentum_at(harder, bend, at), momentum_at(softer, bend, at)
