@@ -66,8 +66,8 @@ def _by_layers(
         d0, z0, phi, path = perigee(start, 0.0, start * cot[i], 0.0, cot[i], curvature)
         course = Course(d0, z0, phi, cot[i], curvature, path, math.inf)
         hits = leave_hits(geometry, cross(geometry, course), course, np.uint64(0))
-        track.hits, track.wires = min(hits.count, 255), round(hits.wires)
-        if hits.count >= geometry.min_hits or hits.wires >= geometry.min_wires:
+        track.hits, track.wires = min(hits.solid, 255), round(hits.wires)
+        if hits.solid >= geometry.min_hits or hits.wires >= geometry.min_wires:
             crossings, shape = (
                 geometry.crossings[: hits.crossings],
                 Shape(d0, cot[i], curvature, bend),

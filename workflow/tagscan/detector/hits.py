@@ -23,7 +23,7 @@ class Hits(NamedTuple):
     """What a particle leaves in the layers."""
 
     crossings: int  # up to its last hit
-    count: int  # outside drift chambers
+    solid: int  # the hits outside drift chambers
     wires: float
     missing_inner: int  # measuring layers that its helix crosses before its first hit
     first_radius: float

@@ -193,7 +193,7 @@ def _by_hits(
     """Returns whether the hits make a track."""
     course = fate.course
     hits = leave_hits(geometry, fate.crossings, course, child(key, _LAYERS))
-    if hits.count < geometry.min_hits and hits.wires < geometry.min_wires:
+    if hits.solid < geometry.min_hits and hits.wires < geometry.min_wires:
         return False
     crossings = geometry.crossings[: hits.crossings]
     shape = Shape(course.d0, course.cot, course.curvature, tracker.bend)
@@ -210,7 +210,7 @@ def _by_hits(
     # Reconstruction knows the hits and what it measured, and takes a pion that left the beam.
     assumed, _ = fit_covariance(crossings, shape, beta_p(track.pt, track.cot, PION), True)
     set_covariance(track, assumed, tracker.scale)
-    track.hits, track.wires, track.gas_path = min(hits.count, 255), round(hits.wires), hits.gas_path
+    track.hits, track.wires, track.gas_path = min(hits.solid, 255), round(hits.wires), hits.gas_path
     track.missing_inner_hits, track.first_hit_radius = hits.missing_inner, hits.first_radius
     return True
 

@@ -119,7 +119,7 @@ class JetTracks:
         innermost = min((radius for radius, _ in self.detector.barrels), default=np.inf)
         converted = flight > _CONVERSION_RADIUS * innermost
         lived = flight * v0s["mass"] > cuts.min_v0_proper_length * pt
-        return v0s[points & np.where(v0s["is_photon"], converted, lived)]
+        return np.asarray(v0s[points & np.where(v0s["is_photon"], converted, lived)])
 
     @cached_property
     def _around(self) -> Table:
@@ -176,14 +176,14 @@ class JetTracks:
         for_vertex = self._passes(cuts.vertex_tracks or cuts.tracks)
         rows = np.flatnonzero(for_vertex & around["displaced"] & ~in_v0)
         rows = rows[np.arange(len(rows)) - np.searchsorted(jet[rows], jet[rows]) < _MAX_OFFERED]
-        fixed = (self._primaries, axes, self._bend)
-        pairs = find_pairs(*offered(rows), *fixed, cuts.vertex.max_pair_chi2)
+        primaries, bend = self._primaries, self._bend
+        pairs = find_pairs(*offered(rows), primaries, axes, bend, cuts.vertex.max_pair_chi2)
         on_layer = self._on_a_layer(pairs)
         for member in ("one", "other"):
             paired[rows[pairs[member]]] = in_material[rows[pairs[member][on_layer]]] = True
         rows, place = rows[~in_material[rows]], np.zeros(len(jet), "i1")
         decays, place[rows] = fit_decay_chains(
-            *offered(rows), paired[rows], *fixed, cuts.vertex.max_track_chi2
+            *offered(rows), paired[rows], primaries, axes, bend, cuts.vertex.max_track_chi2
         )
         flags = {"in_v0": in_v0, "in_material": in_material, "in_vertex": place == FIRST}
         flags |= {"in_second_vertex": place == SECOND, "in_chain": place > 0}

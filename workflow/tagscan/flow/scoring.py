@@ -93,7 +93,8 @@ def pipeline_for(
             f"{study}: was trained on a table, and `tagscan score` reads events. Add the new files "
             "as source.variations, or export the tagger to ONNX."
         )
-    shared = [model.pipeline | {"features": {}} for model in models]  # Each lists only its own.
+    # Each model lists only those of the user's features that it takes.
+    shared: list[dict[str, Any]] = [model.pipeline | {"features": {}} for model in models]
     if any(own != shared[0] for own in shared):
         raise UserError(
             f"{study}: its models are from different runs. Finish the study, or use previous/"

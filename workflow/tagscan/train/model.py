@@ -82,7 +82,9 @@ class Model:
         scores = {fit: discriminant(output, shares) for fit, output in outputs.items()}
         if self.cut is not None and "gated" in trainings:
             scores["gated"] = gate(scores["single"], scores["cascade"], self.cut)
-        found = {training: self.calibrated(training, scores[training]) for training in trainings}
+        found: Table = {
+            training: self.calibrated(training, scores[training]) for training in trainings
+        }
         names = [*map(self.params.samples["A"].name, (self.params.signal, *self.params.shares))]
         for fit in (t for t in trainings if by_class and t in outputs and outputs[t].ndim == 2):
             logs = outputs[fit] - np.logaddexp.reduce(outputs[fit], axis=1, keepdims=True)
