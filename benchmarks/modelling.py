@@ -8,6 +8,7 @@ docs/systematics.md has the results. A folder that has run `paper` spares `cost`
 import argparse
 import os
 import tempfile
+import time
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,7 @@ from tagscan.modelling.settings import Modelling
 from tagscan.modelling.weights import event_weights
 from tagscan.results import Results
 from tagscan.sources.annihilation import Annihilation
+from tagscan.sources.higgs import Higgs
 from timing import Bench
 
 B_HADRONS = (511, 521, 531, 541, 5122, 5132, 5232, 5332)
@@ -173,6 +175,13 @@ def _mean(values: Array, weights: Array | None) -> tuple[float, Array]:
     return mean, weights * (values - mean) / weights.sum()
 
 
+def _generation_seconds(keys: Collection[str]) -> float:
+    source, start = with_weights(Higgs(jets_per_shard=8000), keys), time.process_time()
+    for _ in source.batches(source.shard("test", "light", 0), seed=1):
+        pass
+    return time.process_time() - start
+
+
 def cost(bench: Bench) -> Iterator[str]:
     """Twenty points of `paper`: their CPU time and storage, and the error of one."""
     scans = {
@@ -196,6 +205,13 @@ def cost(bench: Bench) -> Iterator[str]:
         sum(path.stat().st_size for path in paths) for paths in (histories, evaluations, events)
     )
     yield f"histories: {stored / shards:.1%} of their shards; evaluations: {points / 1e6:.1f} MB"
+
+    with pythia.messages():
+        plain, *others = (
+            _generation_seconds(keys) for keys in ((), ["b_fragmentation"], ["fsr_scale"])
+        )
+    more = " and ".join(f"{own / plain - 1:.0%}" for own in others)
+    yield f"Pythia's weights for fragmentation and for the shower make a shard take {more} longer"
 
     def efficiency(point: str) -> Any:
         measure = Measure(Series(point, "bdt", "single", "nominal"), "fixed_cut_efficiency", 0.6)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from support import shipped
+from tagscan.data.candidates import rounded
 from tagscan.data.history import History, Mark
 from tagscan.errors import UserError
 from tagscan.fields import KeyFault
@@ -30,14 +31,14 @@ def weights_of(history, **modelling):
     return event_weights(Modelling(**modelling), history)
 
 
-@pytest.mark.parametrize("made_with", [1, 1.3])  # as Pythia's tables say, and as another generator
+@pytest.mark.parametrize("made_with", [1, 1.04])  # as Pythia's tables say, and as another generator
 @pytest.mark.parametrize("scale", [0.5, 1.4])
 def test_lifetimes_stay_exponential_with_the_scaled_mean(scale, made_with):
     times = np.random.default_rng(1).exponential(made_with, COUNT)
-    weights = weights_of(history_of(lifetimes=times), b_lifetime=scale)
+    weights = weights_of(history_of(lifetimes=rounded(times)), b_lifetime=scale)
     for cut in (0, 0.5, 2):
         expected = np.exp(-cut / (scale * made_with))
-        assert np.mean(weights * (times > cut)) == pytest.approx(expected, rel=0.02)
+        assert np.mean(weights * (times > cut)) == pytest.approx(expected, rel=0.015)
 
 
 def test_a_flavour_leaves_the_other_alone():

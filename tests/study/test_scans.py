@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from event_files import lhe_text
-from support import ROOT
+from support import ROOT, shipped
 from tagscan.errors import UserError
 from tagscan.study.library import Library, checked_point
 from tagscan.study.points import point_label, points_of, scan_values, settings_at, variations
-from tagscan.study.scans import Value
+from tagscan.study.scans import Scan, Value
 from tagscan.study.schema import Study
 
 
@@ -88,6 +88,8 @@ def test_files_can_take_the_place_of_a_card(scanned, tmp_path):
         ("setting: detector.field, values: [1, 1.5, 3], sigma: [1, 2.5]", ["x_1", "x_2.5"]),
         ("setting: detector.field, values: [1, 1.5, 3], sigma: 1", ["x_1", None]),
         ("setting: detector.field, values: [1, 3], systematic: no", [None, None]),
+        ("setting: 'source.pythia.Tune:pp', values: [14, 18, 21]", ["x_18", "x_21"]),
+        ("setting: 'source.pythia.Tune:pp', values: [18, 19, 21]", [None, None]),
         ("setting: detector, values: paper", [None, "x_paper"]),
         ("setting: detector.field, values: {weak: 1, strong: 3}", ["x_weak", "x_strong"]),
         ("setting: detector.field, values: {a: 1, b: 3, c: 4}", [None, None]),
@@ -142,3 +144,17 @@ def test_a_named_layer_is_removed_and_a_layered_detector_swapped(scanned):
     study = scanned("setting: detector, values: [idea, cld]", "quick", "detector: idea")
     assert names(study) == ["nominal", "x_cld"]
     assert at(study, "x_cld").detector.layers != study.detector.layers
+
+
+def test_numbered_weights_are_names():
+    scan = Scan(setting="modelling.weight", values=[1003, "1002"])
+    assert [(value.items, value.numbers) for value in scan.values] == [
+        (("1003",), None),
+        (("1002",), None),
+    ]
+
+
+def test_a_frozen_weight_cannot_be_crossed_with_a_training():
+    scans = {"x": {"setting": "modelling.b_lifetime", "values": 1.1}}
+    with pytest.raises(UserError, match=r"grids.both: .*`retrain: true`"):
+        shipped("quick", {"scans": scans, "grids": {"both": ["size", "x"]}})

@@ -2,7 +2,6 @@
 
 import zipfile
 from contextlib import chdir
-from dataclasses import replace
 
 import correctionlib
 import numpy as np
@@ -17,6 +16,7 @@ from tagscan.evaluate.point import evaluate_point
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.flow.plan import Plan
 from tagscan.modelling.candidates import write_reweighted
+from tagscan.modelling.settings import Modelling
 from tagscan.report.findings import Findings
 from tagscan.report.systematics import few_effective
 from tagscan.results import Results
@@ -77,15 +77,17 @@ def test_a_reweighted_point_is_nominals_scores_with_the_lifetimes_weights(
 
 
 def test_too_few_effective_events_are_said(finished, longer):
-    plan, _, evaluation = longer
+    plan, inputs, evaluation = longer
     nominal = PointEvaluation.load(finished.results / "points/nominal/evaluation.npz")
-    thin = replace(evaluation, facts=evaluation.facts | {"effective": {"signal": 60.0}})
-    findings = Findings(
-        "tiny", plan.study, {"nominal": nominal, "x_1.4": evaluation, "x_1.5": thin}
-    )
     assert 300 < evaluation.facts["effective"]["signal"] < 900
+    findings = Findings("tiny", plan.study, {"nominal": nominal, "x_1.4": evaluation})
     assert few_effective(findings, "x_1.4") == ""
-    assert "only 60 effective b jets of 1,000" in few_effective(findings, "x_1.5")
+
+    # The study's own weights are judged too: here only events without a K0L are left.
+    own = {"point": "nominal", "modelling": Modelling(kaon_rate=2), "borrowed": {}}
+    params = plan.evaluate_point("x_1.4").params.model_copy(update=own)
+    findings = Findings("tiny", plan.study, {"nominal": evaluate_point(params, **inputs)})
+    assert "The weights of nominal leave only" in few_effective(findings, "nominal")
 
 
 def test_the_table_corrections_and_hepdata_give_the_shift_of_the_scores(finished):

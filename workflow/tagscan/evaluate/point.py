@@ -1,7 +1,7 @@
 """Evaluate every tagger and training at one point."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -66,6 +66,10 @@ def evaluate_point(
         for facts, share in file_shares(map(read_header, candidates)).values()
     ]
     facts = {"jets": dict(sample.counts), "production_events": sample.events, "files": files}
+    if params.point == NOMINAL and here.weigh:
+        stored = TestSample(params, _parts(Weighted(candidates, None), params.test))
+        deque(stored.chunks(), maxlen=0)
+        facts["effective_stored"] = stored.effective_counts()
     return replace(found, facts=facts | {"effective": sample.effective_counts()})
 
 

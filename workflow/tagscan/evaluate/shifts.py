@@ -65,7 +65,8 @@ class Total:
 
 def size(sides: Sequence[Shift]) -> float:
     """A source's part in a total: the root mean square of its shifts, less that of their noise."""
-    return float(np.sqrt(max(np.mean([side.value**2 - side.error**2 for side in sides]), 0)))
+    square = sum(side.value**2 - side.error**2 for side in sides) / len(sides)
+    return float(np.sqrt(max(square, 0.0)))
 
 
 def total(sources: Sequence[Sequence[Shift]], p_value: float) -> Total:

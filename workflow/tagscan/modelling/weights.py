@@ -13,6 +13,7 @@ _MESONS = {"B0": 511, "Bplus": 521, "Bs": 531, "D0": 421, "Dplus": 411, "Ds": 43
 _LAMBDA_TO_PROTON = 0.641  # its branching fraction
 _ENOUGH_EVENTS = 100  # to be sure that a record without any splitting hides its shower
 _SIGMAS = 4  # beyond which a species' mean proper time is not Pythia's
+_NEIGHBOURS = 100  # the most events that one production event has
 _NEWTON_STEPS = 50
 
 
@@ -158,8 +159,10 @@ def _in_own_lifetimes(hadrons: Table) -> Array:
     found = hadrons["lifetimes"].astype("f8")
     for pdg in np.unique(hadrons["pdg"]):
         own = hadrons["pdg"] == pdg
-        # Events that share a production event share some of their hadrons.
-        copies = np.unique(found[own], return_counts=True)[1]
+        # Neighbours that share a production event share some of their hadrons. Further apart,
+        # equal times come only from their rounding.
+        near = hadrons["event"][own] // _NEIGHBOURS
+        copies = np.unique(near + 1j * found[own], return_counts=True)[1]
         error = np.sqrt(np.sum(copies.astype("f8") ** 2)) / own.sum()
         if (mean := found[own].mean()) and abs(mean - 1) > _SIGMAS * error:
             found[own] /= mean

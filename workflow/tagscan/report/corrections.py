@@ -13,7 +13,7 @@ from tagscan.arrays import Array, Table
 from tagscan.dilution import R_EDGES
 from tagscan.evaluate.records import Series
 from tagscan.report.findings import Findings
-from tagscan.report.systematics import SIDES, frozen_series, sources
+from tagscan.report.systematics import SIDES, frozen_series, sources, thin_sources
 
 Node = dict[str, Any]
 _INPUTS = {
@@ -36,6 +36,8 @@ def write_corrections(findings: Findings, path: Path) -> None:
         for build in ((_threshold, _efficiency) if findings.has_thresholds else (_wrong_tag,))
     ]
     description = findings.study.title or findings.name
+    if thin := ", ".join(thin_sources(findings)):
+        description += f". These sources rest on too few effective events to be trusted: {thin}."
     document = {"schema_version": 2, "description": description, "corrections": corrections}
     path.write_text(json.dumps(document, allow_nan=False))
 

@@ -14,7 +14,7 @@ from tagscan.report.findings import Findings
 from tagscan.study.points import Point, variations
 
 SIDES = ("down", "up")
-_FEW_EFFECTIVE = 0.1  # as a share of nominal's
+_FEW_EFFECTIVE = 0.1  # as a share of nominal's, as that was generated
 _FEWEST_EFFECTIVE = 100  # or in number, where the weights have cost half or more
 
 
@@ -114,23 +114,29 @@ def _rates(findings: Findings, series: Series, observable: Observable) -> Array:
 
 def few_effective(findings: Findings, point: str) -> str:
     """A sentence, if a point's weights leave too few effective candidates to trust its errors."""
-    own, nominal = (findings.points[name].facts.get("effective", {}) for name in (point, NOMINAL))
-    counts = findings.points[point].facts.get("jets", {})
-    for name in (name for name in own if name in nominal):
+    own, nominal = (findings.points[name].facts for name in (point, NOMINAL))
+    # Before any `modelling` of the study's own.
+    plain = nominal.get("effective_stored") or nominal.get("effective", {})
+    for name, left in own.get("effective", {}).items() if plain else ():
         # A point may have another number of candidates, so each counts by its own.
-        share = (
-            own[name]
-            / counts[name]
-            / (nominal[name] / findings.points[NOMINAL].facts["jets"][name])
-        )
-        if share < _FEW_EFFECTIVE or (share < 0.5 and own[name] < _FEWEST_EFFECTIVE):
+        share = left / own["jets"][name] / (plain[name] / nominal["jets"][name])
+        if share < _FEW_EFFECTIVE or (share < 0.5 and left < _FEWEST_EFFECTIVE):
             kind = findings.study.classes.signal if name == SIGNAL else name
             return (
-                f"The weights of {point} leave only {own[name]:,.0f} effective {kind} "
-                f"{findings.study.traits.noun}s of {counts[name]:,}, too few to trust its numbers "
-                "and their errors. Take a smaller step, or generate that point."
+                f"The weights of {point} leave only {left:,.0f} effective {kind} "
+                f"{findings.study.traits.noun}s of {own['jets'][name]:,}, too few to trust its "
+                "numbers and their errors. Take a smaller step, or generate that point."
             )
     return ""
+
+
+def thin_sources(findings: Findings) -> list[str]:
+    """The sources with such a point; all of them, if nominal is one."""
+    return [
+        scan
+        for scan, pair in sources(findings).items()
+        if any(few_effective(findings, point.name) for point in (Point(), *pair) if point)
+    ]
 
 
 def weight_warnings(findings: Findings) -> Iterator[str]:

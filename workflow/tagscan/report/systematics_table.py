@@ -8,9 +8,11 @@ from tagscan.evaluate.shifts import Shift
 from tagscan.fields import format_number
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, percent, spreadsheet
+from tagscan.report.pairs import PairMetric, headline_of, metrics_of
 from tagscan.report.systematics import (
     SIDES,
     Breakdown,
+    Observable,
     breakdown,
     few_effective,
     frozen_series,
@@ -18,6 +20,7 @@ from tagscan.report.systematics import (
     observables,
     pt_bins,
     sources,
+    thin_sources,
 )
 from tagscan.report.tables import Block, Cell
 from tagscan.study.points import Point
@@ -38,6 +41,7 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
         yield Block(title, header, _rows(findings, columns), _note(findings))
         if len(findings.working_points) > 1:
             yield _totals(findings, series)
+        yield from _of_pairs(findings, series)
         for observable in every:
             if bins := pt_bins(findings, series, observable):
                 columns = [breakdown(findings, series, observable, at, n) for n in bins]
@@ -45,6 +49,27 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
                 title = f"Relative shifts of the {observable.words} of {label} by pT{threshold}"
                 note = "pT is in GeV; the outer bins include all beyond them. Marks as above."
                 yield Block(title, header, _rows(findings, columns), note)
+
+
+def _pair_breakdown(findings: Findings, series: Series, metric: PairMetric) -> Breakdown | None:
+    """None unless every point has measured it."""
+    varied = (point.name for pair in sources(findings).values() for point in pair if point)
+    if all(findings.estimate(metric.of(series._replace(point=p))) for p in (series.point, *varied)):
+        return breakdown(findings, series, Observable(metric.name, metric.words), metric.at)
+    return None
+
+
+def _of_pairs(findings: Findings, series: Series) -> Iterator[Block]:
+    columns = {}
+    for name, pair in findings.study.evaluation.pairs.items():
+        metric = headline_of(name, pair)
+        if found := _pair_breakdown(findings, series, metric):
+            columns[f"{pair.title}: {metric.words}"] = found
+    if columns:
+        rows = _rows(findings, list(columns.values()))[1:]
+        title = f"Relative shifts of {findings.label(series)}, frozen, in each pair of classes"
+        note = "Here the threshold is not fixed: it follows the mistag rate or efficiency named."
+        yield Block(title, ["Source", "Value", *columns], rows, note)
 
 
 def _span(edges: Sequence[float]) -> str:
@@ -60,7 +85,7 @@ def _rows(findings: Findings, columns: Sequence[Breakdown]) -> list[list[Cell]]:
                 value = point.values[0][1].label + _FEW * bool(few_effective(findings, point.name))
                 rows.append([label, value, *(_cell(column, scan, side) for column in columns)])
                 label = ""
-    return rows + _total_rows(columns, "")
+    return rows + _total_rows(columns, _FEW.strip() * bool(thin_sources(findings)))
 
 
 def _nominal(column: Breakdown) -> Cell:
@@ -106,10 +131,10 @@ def _rounded(value: float) -> str:
 
 
 def _totals(findings: Findings, series: Series) -> Block:
-    every, rows = observables(findings), []
+    every, rows, mark = observables(findings), [], _FEW * bool(thin_sources(findings))
     for at in findings.working_points:
         columns = [breakdown(findings, series, observable, at) for observable in every]
-        resolved, _, at_most = _total_rows(columns, percent(at or 0))
+        resolved, _, at_most = _total_rows(columns, percent(at or 0) + mark)
         rows += [resolved, at_most]
     header = ["", "Threshold", *(observable.words for observable in every)]
     title = f"Total relative uncertainty of {findings.label(series)} at each threshold"
@@ -117,15 +142,14 @@ def _totals(findings: Findings, series: Series) -> Block:
 
 
 def _note(findings: Findings) -> str:
-    study, varied = findings.study, sources(findings)
+    study = findings.study
     note = (
         f"Errors: test sample only, 68%; paired where the events are the same.{_UNRESOLVED} marks "
         f"an unresolved source: neither of its shifts has p < {study.verdicts.p_value:g}. The "
         "total adds the others in quadrature, each as the root mean square of its shifts less "
         "their noise. Limits are at 95% confidence."
     )
-    points = (point.name for pair in varied.values() for point in pair if point)
-    if any(few_effective(findings, point) for point in points):
+    if thin_sources(findings):
         note += f"{_FEW} marks weights that leave too few effective events to be trusted."
     if undecided := [scan.title for scan in study.scans.values() if scan.is_undecided]:
         note += f" Left out, since they state no sigma: {', '.join(undecided)}."
@@ -171,27 +195,40 @@ def write_breakdowns(findings: Findings, path: Path) -> None:
     """Write systematics.csv: every shift and total, at every threshold and in every bin of pT."""
     header = (
         *("tagger", "training", "quantity", "at", "pt_from", "pt_to", "nominal"),
-        *("source", "side", "point", "shift", "error", "resolved"),
+        *("source", "side", "point", "shift", "error", "resolved", "few_events"),
     )
     write_csv(path, header, _breakdown_rows(findings))
 
 
 def _breakdown_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
-    varied = sources(findings)
+    varied, thin = sources(findings), thin_sources(findings)
     for series in frozen_series(findings):
-        for observable in observables(findings):
-            bins: dict[int, Sequence[float | None]] = {0: [None, None]}
-            bins.update(pt_bins(findings, series, observable))
-            for at, pt_bin in ((at, n) for at in findings.working_points for n in bins):
-                found = breakdown(findings, series, observable, at, pt_bin)
-                start = (*series[1:3], observable.name, at, *bins[pt_bin], found.value)
-                for scan, pair in found.shifts.items():
-                    for side, point, own in zip(SIDES, varied[scan], pair, strict=True):
-                        if point and own:
-                            numbers = own.value, own.error, found.is_resolved(scan)
-                            yield *start, scan, side, point.name, *numbers
-                if found.shifts:
-                    summed = found.total
-                    yield *start, "Total", "resolved", None, summed.value, summed.error, True
-                    yield *start, "Total", "unresolved_limit", None, summed.rest, None, False
-                    yield *start, "Total", "limit", None, summed.at_most, None, None
+        for what, found in _all_breakdowns(findings, series):
+            start, summed = (*series[1:3], *what, found.value), found.total
+            for scan, pair in found.shifts.items():
+                for side, point, own in zip(SIDES, varied[scan], pair, strict=True):
+                    if point and own:
+                        numbers = own.value, own.error, found.is_resolved(scan), scan in thin
+                        yield *start, scan, side, point.name, *numbers
+            totals = {
+                "resolved": (summed.value, summed.error, True),
+                "unresolved_limit": (summed.rest, None, False),
+                "limit": (summed.at_most, None, None),
+            }
+            for kind, cells in totals.items() if found.shifts else ():
+                yield *start, "Total", kind, None, *cells, bool(thin)
+
+
+def _all_breakdowns(
+    findings: Findings, series: Series
+) -> Iterator[tuple[tuple[object, ...], Breakdown]]:
+    """Each with its quantity, working point and bin of pT."""
+    for observable in observables(findings):
+        bins: dict[int, Sequence[float | None]] = {0: [None, None]}
+        bins.update(pt_bins(findings, series, observable))
+        for at, n in ((at, n) for at in findings.working_points for n in bins):
+            yield (observable.name, at, *bins[n]), breakdown(findings, series, observable, at, n)
+    for name, pair in findings.study.evaluation.pairs.items():
+        for metric in metrics_of(name, pair):
+            if found := _pair_breakdown(findings, series, metric):
+                yield (metric.name, metric.at, None, None), found

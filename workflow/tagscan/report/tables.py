@@ -34,12 +34,13 @@ def blocks_of(findings: Findings, table: str) -> list[Block]:
     from tagscan.report import pairs, systematics_table  # which build on this module
 
     if table == NOMINAL:
-        return [
+        blocks = [
             *_nominal(findings),
             *pairs.nominal_blocks(findings),
             *_training_scatter(findings),
             *_files(findings),
         ]
+        return _warned(findings, blocks, [NOMINAL])
     if table == MEAN_RATIOS:
         return list(_mean_ratios(findings))
     if table == SYSTEMATICS:

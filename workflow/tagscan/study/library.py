@@ -14,6 +14,7 @@ from tagscan.errors import UserError, suggest
 from tagscan.fields import KeyFault, faults_in, parse_number
 from tagscan.generate.cards import card_lines, read_card, whole_lines
 from tagscan.generate.event_files import matching
+from tagscan.study.changes import pythia_setting, setting_at
 from tagscan.study.documents import Document, Layer, blame, merge, read_document, typed
 from tagscan.study.points import (
     Point,
@@ -21,6 +22,7 @@ from tagscan.study.points import (
     modes,
     nominal_value,
     parse_point,
+    points_of,
     require_an_effect,
     settings_at,
 )
@@ -147,14 +149,19 @@ class Library:
             return study.model_copy(update={"scans": study.scans | {name: own}})
 
         def read(value: Value) -> Value:
-            if value.numbers and scan.setting == ("modelling.weight",):  # as LHE files name them
-                return Value((value.name,), value.name)
             items = zip(scan.setting, value, strict=True)
             return replace(value, items=tuple(self._item(*pair, asker) for pair in items))
 
         study = with_scan(values=tuple(map(read, scan.values)), sigma=tuple(map(read, scan.sigma)))
         with _blaming(layers, "scans", name):
-            nominal_value(study, name)
+            nominal = nominal_value(study, name)
+        if all(pythia_setting(p) and type(setting_at(study, p)) is int for p in scan.setting):
+            # Pythia's modes, such as a tune or a PDF set, are choices and not amounts.
+            values, sigma = (
+                tuple(value.as_word() for value in own if value != nominal)
+                for own in (study.scans[name].values, study.scans[name].sigma)
+            )
+            study = with_scan(values=values, sigma=sigma) if values else study
         for value in (value for value in study.scans[name].values if value.title):
             try:
                 changed = _checked_settings(study, Point(((name, value),)))
@@ -254,6 +261,15 @@ def _check(study: Study, layers: Sequence[Layer]) -> None:
         except UserError as error:
             place = blame(layers, ("scans", point.values[-1][0], "values"))
             raise UserError(f"{place}: {error}") from error
+    for grid, pair in study.grids.items():
+        for name, other in (pair, pair[::-1]):
+            own, there = study.scans[name], [p for p in points_of(study, other) if p.values]
+            frozen = any(modes(study, p, tagger)[1] for p in there for tagger in study.taggers)
+            if own.reweights and not own.retrain and there and not frozen:
+                raise UserError(
+                    f"{blame(layers, ('grids', grid))}: '{other}' changes only the training, and "
+                    f"'{name}' is frozen. Give scans.{name} `retrain: true`."
+                )
     for scan in study.scans:
         with _blaming(layers, "scans", scan):
             require_an_effect(study, scan)

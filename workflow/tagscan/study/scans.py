@@ -52,6 +52,10 @@ class Value:
                 return plain
         return cls(items, " ".join(title.split()) or " + ".join(map(_in_words, items)))
 
+    def as_word(self) -> "Value":
+        """Itself, unless it is numbers: those then only name something, and have no order."""
+        return self if self.title else Value(tuple(map(format_number, self.items)), self.name)
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self.items)
 
@@ -156,6 +160,8 @@ class Scan(Settings):
         for key in ("values", "sigma"):
             try:
                 found[key] = read_values(given.get(key, []), len(paths))
+                if list(paths) == ["modelling.weight"]:  # LHE files number their weights.
+                    found[key] = [value.as_word() for value in found[key]]
             except ValueError as error:
                 raise KeyFault(key, str(error)) from error
         values, sigma = found["values"], _among(found["sigma"], found["values"], given)
