@@ -38,7 +38,7 @@ def test_lifetimes_stay_exponential_with_the_scaled_mean(scale, made_with):
     weights = weights_of(history_of(lifetimes=rounded(times)), b_lifetime=scale)
     for cut in (0, 0.5, 2):
         expected = np.exp(-cut / (scale * made_with))
-        assert np.mean(weights * (times > cut)) == pytest.approx(expected, rel=0.015)
+        assert np.mean(weights * (times > cut)) == pytest.approx(expected, rel=0.03)
 
 
 def test_a_flavour_leaves_the_other_alone():

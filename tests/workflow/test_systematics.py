@@ -83,8 +83,9 @@ def test_too_few_effective_events_are_said(finished, longer):
     findings = Findings("tiny", plan.study, {"nominal": nominal, "x_1.4": evaluation})
     assert few_effective(findings, "x_1.4") == ""
 
-    # The study's own weights are judged too: here only events without a K0L are left.
-    own = {"point": "nominal", "modelling": Modelling(kaon_rate=2), "borrowed": {}}
+    # The study's own weights are judged too.
+    strong = Modelling(kaon_rate=2, lambda_rate=0, b_lifetime=0.5, b_multiplicity=1, c_lifetime=0.5)
+    own = {"point": "nominal", "modelling": strong, "borrowed": {}}
     params = plan.evaluate_point("x_1.4").params.model_copy(update=own)
     findings = Findings("tiny", plan.study, {"nominal": evaluate_point(params, **inputs)})
     assert "The weights of nominal leave only" in few_effective(findings, "nominal")
