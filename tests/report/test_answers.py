@@ -13,6 +13,7 @@ from tagscan.evaluate.records import Measure, Series
 from tagscan.generate.processes import process_words
 from tagscan.report.answers import leading, methods
 from tagscan.report.grids import gains
+from tagscan.report.markup import Quantity
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
 from tagscan.report.table_files import write_table
@@ -174,3 +175,25 @@ def test_a_scan_of_parametric_material_is_said_to_leave_the_widths_alone():
     assert not warnings(invented_findings(shipped("lhc")))
     (sentence,) = warnings(invented_findings(shipped("lhc", {"scans": {"layer": scan}})))
     assert "leaves the track widths alone" in sentence
+
+
+def test_a_shift_that_leaves_no_background_is_the_largest(tiny):
+    study = tiny({"trainings": "single", "taggers": {"fisher": None}, "scans": {"size": None}})
+    by_point = {"nominal": 1.5, "pileup_0.03": 9.0, "resolution_1.5": 0.8}
+    sentence = opening(normal_findings(study, lambda series, pt: by_point[series.point]))[1]
+    assert sentence.startswith("“detector.pileup.luminosity” moves") and "more than +" in sentence
+
+
+def test_an_optimum_inside_a_scan_is_found(tiny):
+    scans = {"size": None, "pileup": None, "resolution": {"values": [0.5, 1.5, 2]}}
+    study = tiny({"trainings": "single", "taggers": {"fisher": None}, "scans": scans})
+    findings = normal_findings(study, lambda s, pt: 1.5 + 0.6 * (s.point == "resolution_1.5"))
+    assert ": 1.5 instead of 1 gives +" in opening(findings)[1]
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [(0.012, "0.988 ± 0.012"), (0.0012, "0.988 ± 0.001"), (1.2e-4, "0.9877 ± 0.0001")],
+)
+def test_a_small_error_is_not_rounded_to_zero(error, shown):
+    assert str(Quantity(0.98766, 0.98766 - error, 0.98766 + error)) == shown

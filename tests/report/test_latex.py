@@ -10,7 +10,7 @@ import pytest
 
 from findings import invented_findings
 from support import ROOT, shipped
-from tagscan.report.latex import latex_tables
+from tagscan.report.latex import latex, latex_tables
 from tagscan.report.markup import Quantity
 from tagscan.report.tables import Block, blocks_of
 from tagscan.study.points import table_points
@@ -56,6 +56,7 @@ def test_symbols_are_printed_and_commands_are_not_run(tmp_path):
     ]
     block = Block("Λ ± 1", ["Source", "<|>"], [[label, Quantity(2, 1, 3)] for label in labels], "Ω")
     assert faults([block], tmp_path) == []
+    assert latex("q ≠ 0 --- é") == r"q $\neq$ 0 -{}-{}- \'{e}"
     text = "".join(printed(tmp_path).split())
     assert [
         part for part in ("κ≥1", "√", "→∞", r"\input{x}5%&", "U+6F22") if part not in text

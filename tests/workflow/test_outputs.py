@@ -211,5 +211,8 @@ def test_a_sample_too_large_to_hold_is_evaluated_alike(finished, monkeypatch):
                 (estimate.value, estimate.low), rel=tolerance
             )
         for name, detail in whole.details.items():
-            within = max(tolerance * name.endswith("flat"), 1e-4)  # That has thresholds too.
-            np.testing.assert_allclose(streamed.details[name], detail, rtol=within)
+            if name.endswith("flat") and chunk == 1000:  # Its few jets feel the thinned thresholds.
+                value, (_, low, high) = streamed.details[name].T[0], detail.T
+                assert not ((value < low) | (value > high)).any()
+            else:
+                np.testing.assert_allclose(streamed.details[name], detail, rtol=1e-4)

@@ -202,7 +202,7 @@ def test_the_page_renders_alone_in_a_browser(replicated, tmp_path, width):
 def test_every_figure_of_the_page_holds_its_pdf_and_its_numbers(finished):
     page = (finished.results / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'<a download="([^"]+)" href="data:[^,]+,([^"]+)"', page)
-    files = (path for path in (finished.results / "figures").iterdir() if path.suffix != ".png")
+    files = [p for suffix in ("pdf", "csv") for p in finished.results.glob(f"figures/*.{suffix}")]
     assert {name: base64.b64decode(data) for name, data in links} == {
         p.name: p.read_bytes() for p in files
     }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tagscan.channels.base import Channel
 from tagscan.evaluate.estimates import Ratio
@@ -36,7 +36,9 @@ class Comparison:
 
     @property
     def significant(self) -> bool:
-        """Whether it differs from 1, by the error that it has."""
+        """Whether it differs from 1, by the error that it has; or is a lower limit above 1."""
+        if self.ratio and math.isnan(self.ratio.high):
+            return self.ratio.low > 1
         return bool(self.significant_at or (self.ratio and self.ratio.p_value < self.level))
 
     @property
@@ -143,15 +145,14 @@ def leading(findings: Findings) -> str:
     better = [
         (rival.ratio.value, rival.series.tagger)
         for rival in rivals
-        if rival.ratio
-        and rival.ratio.low > 1
-        and (rival.significant or math.isnan(rival.ratio.high))
+        if rival.ratio and rival.ratio.low > 1 and rival.significant
     ]
     return max(better)[1] if better else reference.tagger
 
 
 def shifts(findings: Findings, tagger: str) -> list[Shift]:
-    """A tagger at the ends of each scan, or at all its values if they are words.
+    """A tagger at the ends of each scan, and at any inner value that clearly moves it further; or
+    at all its values if they are words.
 
     The scans that move it significantly come first, and among those the one that moves it most.
     """
@@ -159,17 +160,32 @@ def shifts(findings: Findings, tagger: str) -> list[Shift]:
     for scan in findings.study.scans:
         points, values = points_of(findings.study, scan), scan_values(findings.study, scan)
         lines = [line for line in lines_of(findings, points).values() if line[0].at_nominal == main]
-        ordered = all(value.numbers for value in findings.study.scans[scan].values)
-        found = []
-        for place in sorted({0, len(points) - 1}) if ordered else range(len(points)):
-            there = [line[place] for line in lines if line[place] != main]
-            measured = set(findings.series(points[place].name))
-            known = [compare(findings, series, main) for series in there if series in measured]
+        found: dict[int, Shift] = {}
+        for place, point in enumerate(points):
+            there = {line[place] for line in lines} & {*findings.series(point.name)} - {main}
+            known = [compare(findings, series, main) for series in there]
             if modes := {own.series.frozen: own for own in known if own.ratio}:
-                found.append(Shift(scan, values[place], modes.get(False), modes.get(True)))
-        by_scan += [found] * bool(found)
+                found[place] = Shift(scan, values[place], modes.get(False), modes.get(True))
+        if all(value.numbers for value in findings.study.scans[scan].values):
+            found = _ends_and_peak(found, len(points))
+        by_scan += [list(found.values())] * bool(found)
     by_scan.sort(key=lambda found: max(map(weight, found)), reverse=True)
     return [shift for found in by_scan for shift in found]
+
+
+def _ends_and_peak(found: dict[int, Shift], count: int) -> dict[int, Shift]:
+    """The inner values are as many chances for a fluctuation, so they share the p."""
+    shown = found.keys() & {0, count - 1}
+    inner = found.keys() - shown
+    reached = max((weight(found[place]) for place in shown), default=(False, 0.0))
+    clear = [
+        place
+        for place in inner
+        if replace(main := found[place].main, level=main.level / len(inner)).significant
+        and weight(found[place]) > reached
+    ]
+    shown |= set(sorted(clear, key=lambda place: weight(found[place]))[-1:])
+    return {place: found[place] for place in sorted(shown)}
 
 
 def weight(shift: Shift) -> tuple[bool, float]:

@@ -48,7 +48,7 @@ CAPTIONS = {
     ),
     "shifts": (
         "Scans",
-        "How far the ends of each scan move one tagger, the largest significant shift first. A "
+        "How far each scan's ends, and any peak, move one tagger; the largest shift first. A "
         "retrained tagger has learnt from the changed events; a frozen one is nominal's.",
     ),
     "pair_shifts": (

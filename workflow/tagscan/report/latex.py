@@ -139,11 +139,14 @@ _ACCENTS = dict(
 def latex(text: str) -> str:
     """Text that LaTeX prints as it is. A character that it cannot print shows as its code."""
     pieces: list[str] = []
-    for character in unicodedata.normalize("NFD", text):
-        if character in _ACCENTS and pieces:
-            pieces[-1] = f"\\{_ACCENTS[character]}{{{pieces[-1]}}}"
-        else:
-            pieces.append(_character(character))
+    for whole in unicodedata.normalize("NFC", text):
+        for character in whole if whole in _LATEX else unicodedata.normalize("NFD", whole):
+            if character in _ACCENTS and pieces:
+                pieces[-1] = f"\\{_ACCENTS[character]}{{{pieces[-1]}}}"
+            elif character == "-" and pieces[-1:] == ["-"]:
+                pieces += ["{}", "-"]  # or the two would make a dash
+            else:
+                pieces.append(_character(character))
     return "".join(pieces)
 
 

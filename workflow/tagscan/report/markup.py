@@ -25,7 +25,8 @@ class Quantity:
             digits = 2 if 90 < value <= 100 else int(abs(value) < 10)  # as a purity needs
             return f"{value:{sign}.{digits}f}", "", ""
         up, down = (self.high - self.value) * factor, (self.value - self.low) * factor
-        digits = min(max(1 - math.floor(math.log10(max(up, down, 1e-9))), 0), 3)
+        first = -math.floor(math.log10(max(up, down))) if max(up, down) > 1e-7 else 2
+        digits = max(min(first + 1, 3), first, 0)  # Past three decimals, one digit of it will do.
         if abs(up - down) < 0.15 * max(up, down):
             up = down = (up + down) / 2
         return f"{value:{sign}.{digits}f}", f"{up:.{digits}f}", f"{down:.{digits}f}"

@@ -155,7 +155,9 @@ def _trainings(findings: Findings, compared: Sequence[Comparison]) -> Iterator[s
 
 def _change(findings: Findings, shift: Shift) -> str:
     def size(found: Comparison) -> str:
-        return f"{found.quantity(percent=True, starred=False)}".replace("-", "−")
+        return f"{found.quantity(percent=True, starred=False)}".replace("-", "−").replace(
+            ">", "more than"
+        )
 
     if shift.frozen and shift.retrained:
         return f"{size(shift.frozen)}, or {size(shift.retrained)} after retraining"
@@ -174,7 +176,7 @@ def _scans(findings: Findings) -> Iterator[str]:
         scan = f"“{findings.scan_label(first.scan)}”"
         start = f"{scan} moves {whose} most" if len(largest) > 1 else f"{scan} moves {whose}"
         if not first.main.significant:
-            start = f"No scan moves {whose} significantly, and {scan} comes nearest"
+            start = f"No scan moves {whose} significantly, and the largest shift is from {scan}"
         value = findings.change_label(first.scan, first.value)
         sentences = [f"{start}: {value} gives {_change(findings, first)}"]
         if others:
@@ -234,7 +236,7 @@ def _total(findings: Findings) -> Iterator[str]:
         totals = [
             f"{total_cells(found)[0]} on the {words}"
             for words, found in shown.items()
-            if any(found.total.resolved)
+            if found.total.value
         ]
         where = " at its fixed threshold" * findings.has_thresholds
         if totals:
