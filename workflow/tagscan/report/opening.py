@@ -86,7 +86,8 @@ def _pairs(findings: Findings) -> Iterator[str]:
     for name, pair in list(findings.study.evaluation.pairs.items())[:_MOST]:
         metric = headline_of(name, pair)
         if found := findings.estimate(metric.of(series)):
-            value = Quantity(*(metric.factor * x for x in (found.value, found.low, found.high)))
+            k = metric.factor
+            value = Quantity(k * found.value, k * found.low, k * found.high)
             by_words[metric.words].append(f"{value}{'%' * (metric.factor > 1)} for {pair.title}")
     if parts := [f"{words} is {', '.join(values)}" for words, values in by_words.items()]:
         yield f"Its {'; its '.join(parts)}."
