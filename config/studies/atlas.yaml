@@ -38,6 +38,7 @@ scans:
     label: Mean number of collisions
     setting: detector.pileup.mean
     values: [140]
+    retrain: false
     systematic: false
   material:
     label: Scale of the material
