@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -153,6 +153,12 @@ class Source(Settings):
 
     def require_enough(self, counts: Mapping[Role, Mapping[str, int]]) -> None:
         """Raise a KeyFault at `sizes` if it knows already that it cannot fill these samples."""
+
+    def with_remarks_on(
+        self, features: Collection[str], lists: Mapping[str, Sequence[str]]
+    ) -> Self:
+        """Itself with any further `remarks` about the inputs that a study's taggers take."""
+        return self
 
     def counted(self, seed: int) -> Self:
         """Itself once it knows what is `available`. Raises a KeyFault if that cannot be read."""

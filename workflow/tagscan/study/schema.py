@@ -187,7 +187,10 @@ class Study(Settings):
         )
         study.check_steps()
         study.check_sizes()
-        return study
+        taken = Inputs.of(study.taggers.values()).from_source(study)
+        with keys_under("source"):
+            source = source.with_remarks_on(taken.features, taken.lists)
+        return study.model_copy(update={"source": source})
 
     def _readable(self, source: Source, field: str) -> bool:
         """A word in a feature's code may by chance be a table's column of text, or of lists."""
