@@ -1,6 +1,7 @@
 """`tagscan evaluate`, its Python API and `tagscan compare`."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from support import Builder
 from tagscan import roc
 from tagscan.cli import main
+from tagscan.cli.evaluate import _variations
 from tagscan.compare import report as compare_report
+from tagscan.compare.studies import load_all
 from tagscan.data.candidates import join, read_sample
 from tagscan.errors import UserError
 from tagscan.evaluate.bootstrap import resampled_sums
@@ -245,6 +248,7 @@ def test_varied_files_are_paired_by_event_whatever_their_order(tagscan):
         ("--score good --classes b=5,s=3", "no jet is of the class s"),
         ("--score good --select pt>9999", "The selection removes 20,000 jets"),
         ("--score good --varied jes=none.csv", "--varied: no file 'none.csv'"),
+        ("--score good --varied-weight jesup=w jesdn=w", "--varied: .*the sides of one source"),
         ("--score x=good,poor", "gives 2 probabilities, but the classes are b, c, light"),
     ],
 )
@@ -263,7 +267,7 @@ def test_a_users_files_are_never_replaced(tagscan, tmp_path):
     tagscan(EVALUATE, "--score poor -o out")
     assert Results("out").taggers() == ["poor"] and (tmp_path / "out/tables/notes.txt").exists()
     (tmp_path / "metrics.csv").write_text("mine")
-    with pytest.raises(SystemExit, match="which this command did not write"):
+    with pytest.raises(SystemExit, match="which tagscan evaluate did not write"):
         tagscan(EVALUATE, "--score good -o .")
 
 
@@ -286,6 +290,63 @@ def test_compare_pairs_only_the_studies_that_share_events(tagscan, tmp_path):
     tagscan(EVALUATE, "--score good --classes c=4,light=0 -o charm")
     with pytest.raises(SystemExit, match="other tags b and charm c"):
         tagscan("compare other charm -o out")
+
+
+def test_a_formula_of_a_column_without_a_score_has_none(tagscan):
+    absent, pu = JETS.index % 7 == 0, special.expit(-JETS.good.astype("f8"))
+    columns = {"pu": pu, "odds": pu / (1 - pu), "logit": 4 - JETS.good}
+    JETS.assign(**{n: c.mask(absent, -1) for n, c in columns.items()}).to_csv("jets.csv")
+    said = tagscan(EVALUATE, "--score a=1-pu b=-odds c=-logit d=good-0*pu -o out")
+    for name in "abcd":
+        assert at(Results("out").metrics(), name).value == pytest.approx(
+            by_sklearn(JETS.good.mask(absent, -99)), rel=1e-4
+        )
+        assert f"{name} has no score" in said
+
+
+@pytest.mark.parametrize(
+    ("up", "down", "source"),
+    [
+        ("JET_NP_1__1up", "JET_NP_1__1down", "JET_NP_1"),
+        ("np_1Up", "np_1Down", "np_1"),
+        ("jes_up", "jes_dn", "jes"),
+    ],
+)
+def test_the_usual_names_of_two_sides_are_one_source(up, down, source):
+    given = {"varied": [], "varied_tree": [], "varied_weight": [f"{up}=a", f"{down}=b", "pileup=c"]}
+    assert _variations(given) == {
+        source: {"up": {"weight": "a"}, "down": {"weight": "b"}},
+        "pileup": {"up": {"weight": "c"}},
+    }
+
+
+def test_compare_says_what_its_ratios_rest_on(tagscan, tmp_path):
+    tagscan(EVALUATE.replace("0.7", "0.725"), "--score good -o a")
+    tagscan(EVALUATE, "--score good=poor --select pt>30 -o b")
+    said = tagscan("compare a b -o out")
+    assert "rejection of a: good at 70% b efficiency." in said
+    assert "differ in their selection (pt>30 against none)" in said and "weight (" not in said
+
+    def marks(*studies):
+        found = compare_report.Comparison(studies)
+        return found.lines[1].marked(found.lines[0], "light_rejection", 0.7).mark
+
+    a, b = load_all([tmp_path / "a", tmp_path / "b"])
+    trained = {"taggers": {"good": {"kind": "fisher", "features": ["good"]}}}
+    learnt = replace(b, settings=b.settings | trained)
+    assert (marks(a, b), marks(a, learnt)) == ("", "*")
+    (sentence,) = compare_report._opening(compare_report.Comparison([a, learnt]))
+    assert sentence.endswith("the error leaves out the noise of training.")
+    apart = (replace(s, evaluation=replace(s.evaluation, curves={})) for s in (a, b))
+    (sentence,) = compare_report._opening(compare_report.Comparison([*apart]))
+    assert "b: good was not measured at 72.5%" in sentence
+
+    tagscan(EVALUATE, "--score good -o c")
+    with pytest.raises(SystemExit, match="which tagscan compare did not write"):
+        tagscan("compare a b -o c")
+    assert (tmp_path / "c/points/nominal/evaluation.npz").exists()
+    with pytest.raises(SystemExit, match="which tagscan evaluate did not write"):
+        tagscan(EVALUATE, "--score good -o out")
 
 
 @given(st.integers(0, 1000), st.sampled_from(["f4", "f8"]), st.sampled_from([1e-8, 1, 1e25]))

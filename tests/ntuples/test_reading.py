@@ -252,6 +252,9 @@ def test_small_integers_do_not_wrap(values, number):
         ("pt = 3", "Compare with =="),
         ("pt ^ 2", r"written \*\*"),
         ("(pt & 2) > 0", r"Test bit\("),
+        ("pt & 4 == 4", r"Test bit\("),
+        ("pt > 1 && pt & 4 != 0", r"Test bit\("),
+        ("pt | abs(2**2) > 0", r"Test bit\("),
         ("jet pt", "no column 'jet pt'. The columns: pt"),
     ],
 )
@@ -275,3 +278,19 @@ def test_a_formula_of_probabilities_that_are_all_minus_one_has_no_value(tmp_path
     frame = read(write_hdf5(tmp_path / "a.h5", jets), ["pb / (pb + pu)", "q1 * q2"], **OWN)[0]
     np.testing.assert_allclose(frame["pb / (pb + pu)"], p.mask(absent)[KEPT], rtol=1e-5)
     assert (frame["q1 * q2"] == 1).all()
+
+
+def test_minus_one_stays_where_it_is_tested_for_or_no_probability(tmp_path):
+    absent, p = JETS.index % 4 == 0, 1 / (1 + np.exp(JETS.good))
+    jets = JETS.assign(p=p.mask(absent, -1), mass=JETS.pt.mask(absent, -1))
+    expected = {
+        "1 - p": (1 - p).mask(absent),
+        "p": jets.p,
+        "where(p < 0, 0.5, 1 - p)": (1 - p).mask(absent, 0.5),
+        "max(p, 0)": p.mask(absent, 0),
+        "where(pt > 50, 2, p)": p.mask(absent).mask(JETS.pt > 50, 2),
+        "2 * mass": 2 * jets.mass,
+    }
+    frame = read(write_hdf5(tmp_path / "a.h5", jets), list(expected), **OWN)[0]
+    for text, values in expected.items():
+        np.testing.assert_allclose(frame[text], values[KEPT], rtol=1e-5, err_msg=text)

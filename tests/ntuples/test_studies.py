@@ -1,6 +1,7 @@
 """Studies of a table, planned and built in this process."""
 
 import awkward as ak
+import h5py
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,6 +12,7 @@ from tagscan.data.samples import ROLES
 from tagscan.errors import UserError
 from tagscan.evaluate.point import evaluate_point
 from tagscan.flow.plan import Plan
+from tagscan.ntuples.variations import SIDES
 from tagscan.train.model import Model
 from toy_tables import load, toy_jets, toy_tracks, write_hdf5
 
@@ -166,6 +168,14 @@ def test_only_what_a_tagger_reads_decides_its_candidates(folder):
             {"taggers": {"bdt": {"features": "n_tracks"}, "transformer": {}}},
             "taggers.bdt.features: tagscan uses the name 'n_tracks' itself",
         ),
+        (
+            {"source": SOURCE | {"variations": {"x": {"define": {"goo": "poor"}}}}},
+            "source.variations.x.up: defines 'goo', which is no column to vary. Near it: good",
+        ),
+        (
+            {"source": SOURCE | {"variations": {f"J__1{s}": {"weight": "w"} for s in SIDES}}},
+            "source.variations: J__1down and J__1up look like the sides of one source",
+        ),
         ({"detector": "lhc"}, "detector: a table's jets pass through no detector"),
         ({"fractions": {"tau": 0.1}}, "fractions.tau: unknown key"),
     ],
@@ -173,6 +183,33 @@ def test_only_what_a_tagger_reads_decides_its_candidates(folder):
 def test_faults_are_named_before_any_job(folder, changes, message):
     with pytest.raises(UserError, match=f"yaml: .*{message}"):
         load(folder, **PLAIN | changes)
+
+
+def test_a_dataset_of_truth_is_no_default_list(folder):
+    with h5py.File(folder / "jets.h5", "a") as file:
+        for name in ("truth_hadrons", "hadrons", "GenPart", "flows"):
+            file[name] = file["tracks"][:]
+    study = load(folder, **PLAIN | {"taggers": {"transformer": {}}})
+    assert study.taggers["transformer"].tokens.keys() == {"tracks", "flows"}
+    assert "Of the list flows, taggers take d0, z0." in study.source.remarks
+
+
+def test_remarks_count_absent_inputs_and_name_what_is_varied_in_vain(folder):
+    absent = JETS.index % 9 == 0
+    write_hdf5(folder / "jets.h5", JETS.assign(good=JETS.good.mask(absent)))
+    variations = {
+        "unread": {"define": {"poor": "2 * poor"}, "pt": "1.1 * pt"},
+        "indirect": {"define": {"step": "1", "good": "good + step"}},
+        "cut": {"define": {"eta": "eta + 0.1"}},
+    }
+    source = SOURCE | {"define": {"x": "2 * good"}, "select": "eta < 9", "variations": variations}
+    study = PLAIN | {"source": source, "taggers": {"fisher": {"features": "x"}}}
+    remarks = load(folder, **study).source.remarks
+    count = (absent & (JETS.flavour != 15)).sum()
+    assert f"Taggers get -999 where an input has no value: x in {count:,} jets." in remarks
+    (idle,) = (text for text in remarks if text.startswith("The variation"))
+    assert "unread_up changes poor and pt, which no tagger" in idle
+    assert load(folder, **study).source.remarks == remarks
 
 
 def test_rows_without_event_numbers_must_match(folder):

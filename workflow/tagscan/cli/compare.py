@@ -28,6 +28,6 @@ def _compare(results: list[Path], output: Path) -> None:
     studies = load_all(results)
     if output.resolve() in map(Path.resolve, results):
         raise UserError(f"--output {output}: is one of the studies. Choose another folder.")
-    with filling(output) as draft:
+    with filling(output, "compare") as draft:
         sentences = write_comparison(studies, draft)
     print(*sentences, f"\nReport: {(output / 'report.html').resolve()}", sep="\n")

@@ -21,6 +21,7 @@ _SCORE = (
 )
 _FRACTION = "a background's share in D: c=0.2. Further values are scanned"
 _VARIED = "a systematic variation; NAME may end in _up or _down"
+_SIDED = r"(.+?)(?:_+1(?=[ud])|[_.-]+|(?=[UD]))((?i:up|down|dn))"  # jes_up, jesUp and JES__1up
 _OPTIONS = {
     **{"files": "", "columns": "--score", "taggers": "--score", "variations": "--varied"},
     **dict.fromkeys(("fractions", "scans", "channel"), "--fraction"),
@@ -134,8 +135,9 @@ def _variations(options: dict[str, Any]) -> dict[str, Any]:
     for option, key in (("varied", "files"), ("varied_weight", "weight"), ("varied_tree", "tree")):
         flag = f"--{option.replace('_', '-')}"
         for name, value in _pairs(flag, options.pop(option), "jes_up=..."):
-            sided = re.fullmatch(r"(.+?)(?:[_.-]|(?=[UD]))((?i:up|down))", name)
-            own = found[sided[1] if sided else name][sided[2].lower() if sided else "up"]
+            sided = re.fullmatch(_SIDED, name)
+            side = "down" if sided and sided[2].lower() != "up" else "up"
+            own = found[sided[1] if sided else name][side]
             if key in own and key != "files":
                 raise UserError(f"{flag}: {name} is given twice")
             own[key] = [*own.get(key, ()), value] if key == "files" else value

@@ -20,6 +20,7 @@ from tagscan.report.tables import Block, Cell
 _DASHES = ("-", "--", ":", "-.")
 _MOST_CURVES = 12
 _ABSENT = "n/a"
+_ERRORS = "Errors: 68%. * marks one that leaves out the noise of training."
 _paired = cache(lambda one, other: one is other or share_events(one, other))
 
 
@@ -37,6 +38,18 @@ class Line:
         """Its ratio to another."""
         above, below = (x.study.estimate(Measure(x.series, metric, at)) for x in (self, other))
         return ratio_of(above, below, _paired(self.study, other.study))
+
+    def lacks_training(self, other: "Line", found: Ratio) -> bool:
+        """Whether its ratio to another is of two trainings, with the test samples' error alone."""
+        learn = any(line.study.learns(line.series) for line in (self, other))
+        return learn and not found.with_training and not found.is_identity
+
+    def marked(self, other: "Line", metric: str, at: float | None) -> Quantity | None:
+        """Its ratio to another, with a star where the error lacks the noise of training."""
+        if not (found := self.over(other, metric, at)):
+            return None
+        mark = "*" * self.lacks_training(other, found)
+        return Quantity(found.value, found.low, found.high, mark=mark)
 
 
 @dataclass(frozen=True)
@@ -63,10 +76,21 @@ class Comparison:
 
     @property
     def headline(self) -> float | None:
-        """The first study's headline working point, if the main metric has one."""
-        points = self.points(self.metrics[0])
+        """The first study's headline working point, or the nearest that the most studies have."""
+        points = self.points(metric := self.metrics[0])
         stated = self.studies[0].settings.get("evaluation", {}).get("headline")
-        return stated if stated in points else points[0]
+        if not (wanted := stated if stated in points else points[0]):
+            return None
+        first, *others = (study.curve(study.leading[0], metric) for study in self.studies)
+        return min(
+            first,
+            key=lambda at: (
+                sum(at not in own for own in others),
+                at not in points,
+                abs(at - wanted),
+            ),
+            default=wanted,
+        )
 
     def reference(self, line: Line) -> Line:
         """The same tagger in the first study, in the same training if it can; or its reference."""
@@ -101,7 +125,7 @@ def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
         for name, sheet in _figures(found):
             sheet.save(figures / name, Stamp())
             pictures.append(Picture.read(figures, name, _CAPTIONS[name.partition("-")[0]]))
-    opening, remarks = list(_opening(found)), list(_pairing(studies))
+    opening, remarks = list(_opening(found)), [*_differences(studies), *_pairing(studies)]
     Page(
         title=" against ".join((", ".join(s.name for s in studies[1:]), studies[0].name)),
         subtitle="; ".join(f"{s.name}: {s.settings.get('title') or 'no title'}" for s in studies),
@@ -116,7 +140,8 @@ def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
 _CAPTIONS = {
     "curves": "Each study's taggers at nominal, with 68% bands from the test sample. Below: the "
     "ratio to the first study's reference tagger.",
-    "ratios": "Each tagger over the same one in the first study, or else over its reference.",
+    "ratios": "Each tagger over the same one in the first study, or else over its reference. "
+    + _ERRORS,
 }
 
 
@@ -146,21 +171,34 @@ def _write_numbers(found: Comparison, folder: Path) -> None:
     write_csv(folder / "comparisons.csv", (*header, "errors", "paired"), ratios)
 
 
-def _quantity(found: Ratio) -> Quantity:
-    return Quantity(found.value, found.low, found.high)
-
-
 def _opening(found: Comparison) -> Iterator[str]:
     metric, at = found.metrics[0], found.headline
     for study in found.studies[1:]:
         lines = [Line(study, series) for series in study.leading]
         line = min(lines, key=lambda own: own.series.tagger != found.reference(own).series.tagger)
         below, words = found.reference(line), found.words(metric)
-        if not (ratio := line.over(below, metric, at)):
+        where = found.at(metric, at)
+        absent = [x for x in (line, below) if not x.study.estimate(Measure(x.series, metric, at))]
+        if absent:
+            yield f"The {words} of {absent[0]} was not measured{where}."
+        elif not (ratio := line.over(below, metric, at)):
             yield f"For {line} against {below}, too few candidates pass to tell."
-            continue
-        times = str(_quantity(ratio)).replace(">", "more than")
-        yield f"{line} has {times} times the {words} of {below}{found.at(metric, at)}."
+        else:
+            times = str(Quantity(ratio.value, ratio.low, ratio.high)).replace(">", "more than")
+            end = "; the error leaves out the noise of training" * line.lacks_training(below, ratio)
+            yield f"{line} has {times} times the {words} of {below}{where}{end}."
+
+
+def _differences(studies: Sequence[Finished]) -> Iterator[str]:
+    first = studies[0]
+    for study in studies[1:]:
+        for what, own in study.choice_of_jets.items():
+            usual = first.choice_of_jets.get(what, own)
+            if own.replace(" ", "") != usual.replace(" ", ""):
+                yield (
+                    f"{study.name} and {first.name} differ in their {what} "
+                    f"({own} against {usual}), so their ratios may show more than the taggers."
+                )
 
 
 def _pairing(studies: Sequence[Finished]) -> Iterator[str]:
@@ -190,17 +228,10 @@ def _blocks(found: Comparison) -> Iterator[Block]:
             cells = (Quantity(e.value, e.low, e.high) if e else _ABSENT for e in estimates)
             values.append([str(line), *cells])
             if line.study is not (below := found.reference(line)).study:
-                own = (line.over(below, metric, at) for at in points)
-                ratios.append([f"{line} / {below}", *map(_marked, own)])
+                own = (line.marked(below, metric, at) or _ABSENT for at in points)
+                ratios.append([f"{line} / {below}", *own])
         yield Block(words.capitalize(), header, values, "Errors: test sample only, 68%.")
-        note = "Errors: 68%. * marks one that covers the test samples alone, and no training."
-        yield Block(f"Ratio of {words}", header, ratios, note)
-
-
-def _marked(found: Ratio | None) -> Cell:
-    if not found:
-        return _ABSENT
-    return Quantity(found.value, found.low, found.high, mark="*" * (not found.with_training))
+        yield Block(f"Ratio of {words}", header, ratios, _ERRORS)
 
 
 def _figures(found: Comparison) -> Figures:
@@ -210,9 +241,9 @@ def _figures(found: Comparison) -> Figures:
             yield f"curves-{re.sub(r'[^A-Za-z0-9]', '_', metric)}", _curves(found, lines, metric)
     metric, at = found.metrics[0], found.headline
     rows = [
-        Row(str(line), {"ratio": _quantity(ratio)}, f"against {below}")
+        Row(str(line), {"ratio": ratio}, f"against {below}")
         for line, below in zip(found.lines, map(found.reference, found.lines), strict=True)
-        if line.study is not below.study and (ratio := line.over(below, metric, at))
+        if line.study is not below.study and (ratio := line.marked(below, metric, at))
     ]
     if rows:
         rows.sort(key=lambda row: row.group)

@@ -15,7 +15,9 @@ from tagscan.evaluate.estimates import Estimate, Ratio, independent_scatter, log
 from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault
+from tagscan.ntuples.layout import NONE
 from tagscan.results import Results
+from tagscan.taggers import TAGGERS
 
 MAX_STUDIES = 10
 _SIGMAS = 5  # of a correlation between resamples, beyond which it is no chance
@@ -71,6 +73,25 @@ class Finished:
         trainings = [own for own in self.series if own.tagger == series.tagger]
         tagger = self.settings["taggers"][series.tagger].get("label") or series.tagger
         return f"{self.name}: {tagger}" + f" {series.training}" * (len(trainings) > 1)
+
+    def learns(self, series: Series) -> bool:
+        """Whether a tagger was trained. One that can no longer be read counts as such."""
+        try:
+            return bool(TAGGERS.validate(self.settings["taggers"][series.tagger]).learns)
+        except (KeyFault, ValidationError):
+            return True
+
+    @property
+    def choice_of_jets(self) -> dict[str, str]:
+        """A table's selection, classes and weight in words. Other sources have none."""
+        if (source := self.settings.get("source", {})).get("kind") != "table":
+            return {}
+        classes = (f"{name}={','.join(own)}" for name, own in sorted(source["classes"].items()))
+        return {
+            "selection": source.get("select") or NONE,
+            "classes": " ".join(classes),
+            "weight": source.get("weight") or NONE,
+        }
 
     def estimate(self, measure: Measure) -> Estimate | None:
         """At a working point or on a curve, if it was measured."""

@@ -32,6 +32,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 _SPELLINGS = {"&&": " and ", "&": " and ", "||": " or ", "|": " or ", "!": " not ", "~": " not "}
 _TOKENS = re.compile(r"""`[^`]+`|"[^"]*"|'[^']*'|&&?|\|\|?|!(?!=)|~""")
 _ITEM = re.compile(r"(.+)\[(\d+)\]")
+_NAMES = (ast.Name, ast.Attribute, ast.Subscript)
 
 Columns = Mapping[str, Array]
 
@@ -42,6 +43,9 @@ class Expression:
 
     text: str
     names: frozenset[str]  # the columns that it reads
+    defined: frozenset[str]  # the definitions that it reads them through
+    guarded: frozenset[str]  # the columns that it tests or clips at a number of 0 or less
+    computes: bool  # whether it is more than a column under another name
     _evaluate: Callable[[Columns], Any]
 
     def __call__(self, columns: Columns, rows: int) -> Array:
@@ -66,7 +70,8 @@ def parse(
     parser = _Parser(text, known, defined or {})
     is_column = text in known or text in parser.defined
     evaluate = parser.column(text) if is_column else parser.formula()
-    return Expression(text, frozenset(parser.names), evaluate)
+    names, through, guarded = map(frozenset, (parser.names, parser.through, parser.guarded))
+    return Expression(text, names, through, guarded, parser.computes, evaluate)
 
 
 class _Parser:
@@ -74,13 +79,17 @@ class _Parser:
         self, text: str, known: Collection[str], defined: Mapping[str, Expression]
     ) -> None:
         self.text, self.known, self.defined = text, known, defined
-        self.names: set[str] = set()
+        self.names, self.through, self.guarded = set[str](), set[str](), set[str]()
+        self.computes = False
         self.quoted: dict[str, str] = {}
 
     def column(self, name: str) -> Callable[[Columns], Any]:
         if name in self.defined:
-            self.names |= self.defined[name].names
-            return self.defined[name]._evaluate
+            self.names |= (own := self.defined[name]).names
+            self.through |= {name, *own.defined}
+            self.guarded |= own.guarded
+            self.computes |= own.computes
+            return own._evaluate
         if name not in self.known and item_of(name)[0] not in self.known:
             raise self.absent(name)
         self.names.add(name)
@@ -112,17 +121,18 @@ class _Parser:
             case ast.Constant(value=int() | float() | str() as value):
                 return lambda columns: value
             case ast.Name() | ast.Attribute() | ast.Subscript():
-                name = re.sub(r"\w+", lambda m: self.quoted.get(m[0], m[0]), ast.unparse(node))
-                return self.column(name)
+                return self.column(self.name_in(node))
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return self.applied(_OPERATORS[type(op)], operand)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return self.applied(_OPERATORS[type(op)], left, right)
             case ast.BoolOp(op, values):
-                if any(isinstance(value, ast.Constant) for value in values):
-                    raise UserError(f"'{self.text}': & and | join conditions. Test bit(flags, 1).")
+                if not all(map(self.read_by, values)):
+                    advice = "Test bit(flags, 2) for flags & 4."
+                    raise UserError(f"'{self.text}': & and | join conditions. {advice}")
                 return self.applied(lambda *each: reduce(_OPERATORS[type(op)], each), *values)
             case ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
+                self.note_guard(left, right)
                 return self.applied(_OPERATORS[type(op)], left, right)
             case ast.Compare(left, [op, *further], [right, *rest]) if further:
                 both = [ast.Compare(left, [op], [right]), ast.Compare(right, further, rest)]
@@ -132,12 +142,30 @@ class _Parser:
                     raise UserError(f"no function '{name}'. {suggest(name, FUNCTIONS)}")
                 if len(arguments) != FUNCTIONS[name][0]:
                     raise UserError(f"'{self.text}': {name} takes {FUNCTIONS[name][0]} argument(s)")
+                if name == "max":
+                    self.note_guard(*arguments)
                 return self.applied(FUNCTIONS[name][1], *arguments)
         advice = " A power is written **." * ("^" in self.text)
         raise UserError(f"'{self.text}': cannot evaluate {ast.unparse(node)}.{advice}")
 
+    def read_by(self, node: ast.AST) -> set[str]:
+        """The columns in one part of the formula."""
+        if not isinstance(node, _NAMES):
+            parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+            return set[str]().union(*map(self.read_by, parts))
+        name = self.name_in(node)
+        return {*self.defined[name].names} if name in self.defined else {name}
+
+    def name_in(self, node: ast.expr) -> str:
+        return re.sub(r"\w+", lambda m: self.quoted.get(m[0], m[0]), ast.unparse(node))
+
+    def note_guard(self, *pair: ast.expr) -> None:
+        """In `x == -1`, `x < 0` or `max(x, 0)`, the user sees to x's -1."""
+        if any(re.fullmatch(r"-[\d.]+|0|0\.0", ast.unparse(node)) for node in pair):
+            self.guarded.update(*(self.read_by(n) for n in pair if isinstance(n, _NAMES)))
+
     def applied(self, function: Callable[..., Any], *nodes: ast.expr) -> Callable[[Columns], Any]:
-        parts = list(map(self.node, nodes))
+        parts, self.computes = list(map(self.node, nodes)), True
         return lambda columns: function(*(_wide(part(columns)) for part in parts))
 
 

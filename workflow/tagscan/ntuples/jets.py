@@ -15,6 +15,7 @@ from tagscan.ntuples.base import Ntuple, Stretch
 from tagscan.ntuples.expressions import Expression, item_of, parse
 from tagscan.ntuples.formats import opened
 from tagscan.ntuples.layout import LIST_OPTIONS, Layout, blamed_on, label_key
+from tagscan.ntuples.sentinel import Sentinels
 
 _ROWS_A_FILE = 10**12  # Without event numbers, a row's number is its place, after its file's.
 _LABELS_LISTED = 1000
@@ -27,6 +28,7 @@ class Wanted:
 
     columns: Mapping[str, str] = field(default_factory=dict)  # expressions, by name
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the layout's
+    are_scores: bool = False  # whether the columns are scores, and not a tagger's inputs
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class _Reader:
         self, layout: Layout, wanted: Wanted, table: Ntuple, place: int, tally: Tally
     ) -> None:
         self.layout, self.place, self.tally, self.done = layout, place, tally, 0
-        self.own = layout.formulas(table)
+        self.own, self.sentinels = layout.formulas(table), Sentinels(wanted.are_scores)
         defined = {name: self.own[f"define.{name}"] for name in layout.define}
         self.columns: dict[str, Expression] = {}
         for name, text in wanted.columns.items():
@@ -161,7 +163,9 @@ class _Reader:
         self._require_finite(known["weight"], "weight", known["event"])
         known["group"] = self._groups(rows, kept, known["event"])
         self.tally.add(known)
-        columns = {name: rows.scores(own)[kept] for name, own in self.columns.items()}
+        columns = {
+            name: rows.scores(own, self.sentinels)[kept] for name, own in self.columns.items()
+        }
         lists = {name: rows.items(own, in_classes) for name, own in self.lists.items()}
         return Jets(self.place, known, columns, lists)
 
@@ -261,17 +265,16 @@ class _Rows:
     def numbers(self, expression: Expression) -> Array:
         return _numeric(self.values(expression), expression)
 
-    def scores(self, expression: Expression) -> Array:
-        """Probabilities that are all -1 mean no score, whatever a formula would make of them."""
-        values, columns = self.numbers(expression), list(map(self._by_jet, expression.names))
-        if len(columns) < 2 or any(column.dtype.kind != "f" for column in columns):
+    def scores(self, expression: Expression, sentinels: Sentinels) -> Array:
+        """A formula computes nothing from a -1 that means no value, unless it tests for it."""
+        values = self.numbers(expression)
+        if not expression.computes:
             return values
-        absent = np.all([column == -1 for column in columns], axis=0)
-        if not absent.any() or any(
-            ((c < 0) & (c != -1)).any() or not (c % 1).any() for c in columns
-        ):
+        given = {name: self._by_jet(name) for name in expression.names}
+        masked = {n: sentinels.masked(n, given[n]) for n in given.keys() - expression.guarded}
+        if all(column is given[name] for name, column in masked.items()):
             return values
-        return np.where(absent, np.nan, values)
+        return expression(given | masked, self._jets)
 
     def _by_jet(self, name: str) -> Awkward:
         if name not in self._flat:

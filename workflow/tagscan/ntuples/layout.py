@@ -23,7 +23,10 @@ FLAVOURS: dict[str, tuple[str, ...]] = {"b": ("5",), "c": ("4",), "light": ("0",
 _LIGHT_NAMES = ("light", "l", "u", "uds", "udsg")
 _LABELS = ("Jet_hadronFlavour", "HadronConeExclTruthLabelID", "Jet.Flavor")
 _EVENT_NUMBERS = r"group|(\w+\.)?(event|evt)(_?(number|num|nr|no|id))?|event\.number"
-_TRUTH = r"(?i:truth|flavou?r(_label|algo|phys)?$|_n[bc]hadrons)|(^|_)[gG]en[A-Z_]"
+_TRUTH = (
+    r"(?i:truth|flavou?r(_label|algo|phys)?$|_n[bc]hadrons)|(^|[_.])[gG]en[A-Z_.]"
+    r"|^(?i:hadrons|partons|(gen|mc)_?(parts?|particles?|jets?))\."
+)
 
 
 def _as_text(given: Any) -> Any:
@@ -99,7 +102,7 @@ class Layout(Settings):
             label = self.label or next((name for name in _LABELS if name in table.names), None)
             usual = _usual(label or "", table.names)
             lists = {
-                name: {key: text for key, text in own.items() if not is_truth(key)}
+                name: {key: text for key, text in own.items() if not is_truth(f"{name}.{key}")}
                 for name, own in table.lists(label or "").items()
             }
             usual["lists"] = {name: own for name, own in lists.items() if own}

@@ -1,6 +1,6 @@
 """What a table holds, in numbers and in sentences: all that was left out is told."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tagscan.errors import UserError
@@ -68,6 +68,16 @@ def remarks(layout: Layout, tally: Tally) -> Iterator[str]:
         yield f"Jets are of one event if they agree in {' and '.join(layout.group or ())}."
     else:
         yield "No column of event numbers was named, so each row counts as an event of its own."
+
+
+def input_remarks(
+    lacking: Mapping[str, int], missing: float, lists: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    """The lists that taggers take, and the features that some jets have no value of."""
+    for name, columns in lists.items():
+        yield f"Of the list {name}, taggers take {', '.join(columns)}."
+    if counts := [f"{name} in {count:,} jets" for name, count in lacking.items() if count]:
+        yield f"Taggers get {missing:g} where an input has no value: {'; '.join(counts)}."
 
 
 def pairing_remarks(name: str, counted: Tally, tally: Tally) -> Iterator[str]:

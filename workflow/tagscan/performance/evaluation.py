@@ -49,7 +49,8 @@ class Request:
     @property
     def wanted(self) -> Wanted:
         """The columns of its scores."""
-        return Wanted({column: column for score in self.scores for column in score.columns})
+        columns = {column: column for score in self.scores for column in score.columns}
+        return Wanted(columns, are_scores=True)
 
 
 @dataclass

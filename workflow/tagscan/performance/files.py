@@ -54,7 +54,7 @@ def evaluate_files(
     for side in (None, *table.sides):
         with blamed_on("variations", inner=bool(side)):
             require_columns(table.varied(side).taking(request.wanted.columns, {}), request.wanted)
-    with filling(folder) as draft:
+    with filling(folder, "evaluate") as draft:
         with tempfile.TemporaryDirectory(dir=draft) as scratch:
             findings = evaluate(request, _read, Path(scratch))
         _write(findings, draft)

@@ -8,13 +8,13 @@ import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.errors import UserError
+from tagscan.ntuples.sentinel import MAX_PROBABILITY, minus_one_is_none
 
 NO_SCORE = -2e30
 """Below any score, so that a jet without one is never tagged."""
 _LARGEST = 1e30
 _EPSILON = 1e-10  # as in ATLAS's discriminant: a probability may be exactly 0
 _SUFFIXES = {"light": ("u", "light", "l", "uds", "udsg")}
-_SPIKE = 10  # times as common as any value near it
 _MAX_NAME = 60
 
 
@@ -64,7 +64,7 @@ class Score:
             absent = np.isnan(values) | self._is_sentinel(values)
             return np.where(absent, NO_SCORE, values.clip(-_LARGEST, _LARGEST))
         for name, column in zip(self.columns, columns, strict=True):
-            if (most := np.fmax.reduce(column, initial=0)) > 1.01:
+            if (most := np.fmax.reduce(column, initial=0)) > MAX_PROBABILITY:
                 raise UserError(f"'{name}' holds {most:g}, so it is no probability")
         rest = sum(share * column for share, column in zip(shares, columns[1:], strict=True))
         with np.errstate(all="ignore"):
@@ -72,14 +72,10 @@ class Score:
         return np.where(np.all([column >= 0 for column in columns], axis=0), found, NO_SCORE)
 
     def _is_sentinel(self, values: Array) -> Array:
-        """-1 stands for no score if nothing else is negative, or if it is a spike among reals."""
+        """Where -1 stands for no score."""
         exactly = np.asarray(values == -1)
-        if self._minus_one_is_none is None and (count := np.count_nonzero(exactly)):
-            others = values[(values < 0) & ~exactly]
-            rivals = np.unique(others[others > -2], return_counts=True)[1].max(initial=0)
-            reals = bool((others % 1 > 0).any())
-            spike = reals and bool(count > max(_SPIKE * rivals, 4))
-            self._minus_one_is_none = spike or not len(others)
+        if self._minus_one_is_none is None and exactly.any():
+            self._minus_one_is_none = minus_one_is_none(values)
         return np.asarray(exactly & bool(self._minus_one_is_none))
 
     def in_words(self, classes: Sequence[str], shares: Mapping[str, float]) -> str:

@@ -8,23 +8,22 @@ from pathlib import Path
 
 from tagscan.errors import UserError
 
-_LIST = ".written.json"
 _USUAL = ("metrics.csv", "comparisons.csv", "report.html", "provenance.json")
 
 
 @contextmanager
-def filling(folder: Path) -> Iterator[Path]:
-    """An empty draft. If the block succeeds, its files replace those that a command last wrote."""
+def filling(folder: Path, command: str) -> Iterator[Path]:
+    """An empty draft. If the block succeeds, its files replace those that `command` last wrote."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"--output {folder}: is a file; give a folder")
-    listing = folder / _LIST
+    listing = folder / f".written-by-{command}.json"
     listed = json.loads(listing.read_bytes()) if listing.exists() else ()
     earlier = {name for name in listed if ".." not in name and not Path(name).is_absolute()}
 
     def require_ours(names: list[str]) -> None:
         for name in (name for name in names if name not in earlier and (folder / name).exists()):
             raise UserError(
-                f"--output {folder}: holds {name}, which this command did not write. "
+                f"--output {folder}: holds {name}, which tagscan {command} did not write. "
                 "Choose another folder."
             )
 

@@ -26,7 +26,7 @@ from tagscan.ntuples.expressions import near
 from tagscan.ntuples.formats import opened
 from tagscan.ntuples.jets import Jets, Tally, Wanted, read_jets, require_columns, scrambled
 from tagscan.ntuples.layout import LIST_OPTIONS, Layout, blamed_on, is_truth
-from tagscan.ntuples.variations import Variation, with_sides
+from tagscan.ntuples.variations import Variation, require_whole, with_sides
 from tagscan.sources.base import Batches, Beams, Source
 
 log = logging.getLogger(__name__)
@@ -69,6 +69,7 @@ class Table(Layout, Source):
             raise KeyFault(key, "a table's jets are not generated")
         for name in sorted(self.lists.keys() & _RESERVED):
             raise KeyFault(f"lists.{name}", "tagscan uses this name; choose another")
+        require_whole(self.variations)
         if self.variation and self.variation not in (sides := self.sides):
             raise KeyFault("variation", f"no such variation. {suggest(self.variation, sides)}")
         return self
@@ -144,17 +145,77 @@ class Table(Layout, Source):
         for side in () if self.variation else self.sides:
             with keys_under("variations"), blamed_on(".".join(side.rsplit("_", 1)), inner=True):
                 other = (varied := self.varied(side))._survey(seed)[1]
+                self._require_varied_names(side)
                 survey.require_pairing(own, tally, varied, other)
             remarks += survey.pairing_remarks(side, tally, other)
         return self.model_copy(update={"found": counts.model_copy(update={"remarks": (*remarks,)})})
+
+    def _require_varied_names(self, side: str) -> None:
+        """A misspelt name would vary nothing, and pass for a systematic of zero."""
+        varied = self.varied(side)
+        with opened(Path(varied.files[0]), varied.tree) as table:
+            known, formulas = [*self.define, *table.names], varied.formulas(table)
+        used = {name for own in formulas.values() for name in own.defined}
+        for name in (name for name in self.sides[side].define if name not in {*known, *used}):
+            raise UserError(f"defines '{name}', which is no column to vary. {near(name, known)}")
+
+    def with_remarks_on(
+        self, features: Collection[str], lists: Mapping[str, Sequence[str]]
+    ) -> Self:
+        if self.variation or not self.found:
+            return self
+        remarks = [*self.found.remarks]
+        with blamed_on("files"):
+            remarks += survey.input_remarks(self._lacking(features), self.missing, lists)
+            for side in self.sides:
+                remarks += self._idle_remarks(side, features, lists)
+        found = self.found.model_copy(update={"remarks": (*remarks,)})
+        return self.model_copy(update={"found": found})
+
+    def _lacking(self, features: Collection[str]) -> dict[str, int]:
+        """How many jets have NaN in each of these features. It is remembered as a survey is."""
+        own = self.varied(None).taking(features, {})
+        note, counts = own._note(sorted(features)), dict.fromkeys(features, 0)
+        with suppress(OSError):
+            return dict(json.loads(note.read_bytes()))
+        for jets in read_jets(own, self._wanted(features, {}), _ROWS_AT_ONCE, Tally()):
+            for name in counts:
+                counts[name] += int(np.isnan((jets.known | jets.columns)[name]).sum())
+        _remember(note, counts)
+        return counts
+
+    def _idle_remarks(
+        self, side: str, features: Collection[str], lists: Mapping[str, Sequence[str]]
+    ) -> Iterator[str]:
+        """A sentence, if a side changes what no tagger, selection or weight reads."""
+        changes, varied = self.sides[side], self.varied(side)
+        with opened(Path(varied.files[0]), varied.tree) as table:
+            formulas = varied.formulas(table)
+        keys = ["label", "weight", "select", *(name for name in KINEMATICS if name in features)]
+        keys += [f"lists.{n}.{key}" for n, own in lists.items() for key in (*own, *LIST_OPTIONS)]
+        keys += [f"define.{name}" for name in features if name not in KINEMATICS]
+        read = {*features} - {*KINEMATICS}
+        read.update(*(formulas[key].defined for key in keys if key in formulas))
+        idle = [name for name in changes.define if name not in read]
+        idle += ["pt"] * bool(changes.pt and "pt" not in features)
+        if idle:
+            yield (
+                f"The variation {side} changes {' and '.join(dict.fromkeys(idle))}, which no "
+                "tagger, selection or weight reads under that name."
+            )
+
+    def _note(self, *about: object) -> Path:
+        """Where a reading is remembered, while the files, the settings and the code stay."""
+        settings = self.model_dump(mode="json", exclude={"found", "files", "missing"})
+        sums, code = checksums(map(Path, self.files)), code_digest(source_files([__name__]))
+        return _SURVEYS / digest(*about, sums, settings, code)
 
     def _survey(self, seed: int) -> tuple[Found, Tally]:
         sums = checksums(map(Path, self.files))
         for name in (n for n, own in zip(self.files, sums, strict=True) if sums.count(own) > 1):
             raise KeyFault("files", f"{name} is given twice, or has a copy among the files")
         bare = self.taking((), {})
-        settings = bare.model_dump(mode="json", exclude={"found", "files", "missing"})
-        note = _SURVEYS / digest(seed, sums, settings, code_digest(source_files([__name__])))
+        note = bare._note(seed)
         with suppress(OSError):
             stored = json.loads(note.read_bytes())
             return Found(**stored["found"]), Tally.of(stored["tally"])
@@ -172,11 +233,7 @@ class Table(Layout, Source):
             r: {n: counts[i, k] for n, k in self.labels.items()} for i, r in enumerate(ROLES)
         }
         found = Found(checksums=tuple(sums), jets=by_role, per_file=tuple(per_file))
-        with suppress(OSError):
-            _SURVEYS.mkdir(parents=True, exist_ok=True)
-            stored = {"found": found.model_dump(), "tally": tally.dump()}
-            (draft := _SURVEYS / uuid4().hex).write_text(json.dumps(stored))
-            draft.replace(note)
+        _remember(note, {"found": found.model_dump(), "tally": tally.dump()})
         return found, tally
 
     def _roles(self, groups: Array, seed: int) -> tuple[Array, Array]:
@@ -278,6 +335,13 @@ class Table(Layout, Source):
         return records(
             fields | {"cause": np.zeros(len(rows), "i1"), "selected": np.ones(len(rows), bool)}
         )
+
+
+def _remember(note: Path, content: Mapping[str, object]) -> None:
+    with suppress(OSError):
+        _SURVEYS.mkdir(parents=True, exist_ok=True)
+        (draft := _SURVEYS / uuid4().hex).write_text(json.dumps(content))
+        draft.replace(note)
 
 
 def files_of(patterns: Sequence[str]) -> tuple[str, ...]:
