@@ -152,7 +152,7 @@ class Table(Layout, Source):
 
     def _require_varied_names(self, side: str) -> None:
         """A misspelt name would vary nothing, and pass for a systematic of zero."""
-        varied = self.varied(side)
+        varied = self.varied(side).taking(self.sides[side].define, {})
         with opened(Path(varied.files[0]), varied.tree) as table:
             known, formulas = [*self.define, *table.names], varied.formulas(table)
         used = {name for own in formulas.values() for name in own.defined}
@@ -188,7 +188,7 @@ class Table(Layout, Source):
         self, side: str, features: Collection[str], lists: Mapping[str, Sequence[str]]
     ) -> Iterator[str]:
         """A sentence, if a side changes what no tagger, selection or weight reads."""
-        changes, varied = self.sides[side], self.varied(side)
+        changes, varied = self.sides[side], self.varied(side).taking(features, lists)
         with opened(Path(varied.files[0]), varied.tree) as table:
             formulas = varied.formulas(table)
         keys = ["label", "weight", "select", *(name for name in KINEMATICS if name in features)]
