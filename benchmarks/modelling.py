@@ -32,6 +32,7 @@ from tagscan.modelling.weights import event_weights
 from tagscan.results import Results
 from tagscan.sources.annihilation import Annihilation
 from tagscan.sources.higgs import Higgs
+from tagscan.sources.protons import Counts
 from timing import Bench
 
 B_HADRONS = (511, 521, 531, 541, 5122, 5132, 5232, 5332)
@@ -176,7 +177,10 @@ def _mean(values: Array, weights: Array | None) -> tuple[float, Array]:
 
 
 def _generation_seconds(keys: Collection[str]) -> float:
-    source, start = with_weights(Higgs(jets_per_shard=8000), keys), time.process_time()
+    source, start = (
+        with_weights(Higgs(jets_per_shard=Counts(light=8000)), keys),
+        time.process_time(),
+    )
     for _ in source.batches(source.shard("test", "light", 0), seed=1):
         pass
     return time.process_time() - start
