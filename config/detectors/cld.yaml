@@ -54,3 +54,4 @@ leptons:  # estimate
   min_pt: 1
   electron: {efficiency: 0.99, fake_rate: 0.002}
   muon: {efficiency: 0.99, fake_rate: 0.002}
+timing: {resolution: 30, radius: 2250, half_length: 2500}  # estimate: as in `idea`; in ps

@@ -36,3 +36,5 @@ leptons:  # estimate
   min_pt: 1
   electron: {efficiency: 0.99, fake_rate: 0.002}
   muon: {efficiency: 0.99, fake_rate: 0.002}
+cluster_counting: {efficiency: 1}  # sourced: helium and isobutane, with every cluster counted
+timing: {resolution: 30, radius: 2250, half_length: 2500}  # sourced; in ps

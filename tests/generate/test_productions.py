@@ -172,7 +172,7 @@ MLM = run_card(ickkw=1, xqcut=20, maxjetflavor=4)
         ("", {"pythia": "JetMatching:qCut = 30"}, "would do nothing"),
         ("", {"pythia": "POWHEG:veto = 1"}, "source.pythia: POWHEG:veto needs a hook"),
         ("", {"pythia": "HardQCD:all = on"}, "source.pythia: .*mix this process in"),
-        ("", {"energy": 13000}, "source.energy: is 13000, but the files' beams give 14000"),
+        ("", {"energy": 13000}, "source.energy: is 13000, but the beams of its events give 14000"),
         ("", {"weight": "Default"}, "source.weight: names a weight of HepMC files"),
         ("", {"cross_sections": {"9.lhe": 1}}, "'9.lhe' matches none of the files"),
         ("", {"cross_sections": {"0.lhe": 1, "*": 2}}, "both match 0.lhe"),

@@ -81,6 +81,11 @@ def test_a_record_without_a_shower_is_refused():
         weights_of(history_of(events={"splitting_light": np.zeros(COUNT)}), splitting_bb=2)
 
 
+def test_events_without_partons_keep_their_weights():
+    history = history_of(events={mark.column: np.zeros(COUNT) for mark in Mark})
+    assert (weights_of(history, splitting_bb=0) == 1).all()
+
+
 def test_more_short_kaons_leave_the_number_of_all_neutral_ones():
     rng = np.random.default_rng(3)
     short = rng.binomial(kaons := rng.poisson(3, COUNT), 0.5)

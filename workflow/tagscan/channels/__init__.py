@@ -12,6 +12,7 @@ CHANNELS = Registry(
     "channel",
     {
         "jets": "tagscan.channels.jets.Jets",
+        "durham": "tagscan.channels.durham.Durham",
         "hemispheres": "tagscan.channels.hemispheres.Hemispheres",
         "muons": "tagscan.channels.muons.Muons",
         "b_mesons": "tagscan.channels.b_mesons.BMesons",

@@ -1,4 +1,4 @@
-"""Parts that add neutral `clusters`, with massless `vector` momenta in GeV.
+"""Parts that add neutral `clusters`, with massless `vector` momenta in GeV, and flags `is_photon`.
 
 The deposits of charged particles are taken to be subtracted perfectly.
 """
@@ -47,7 +47,7 @@ class Photons(Part):
         tracks = measured.tracks[measured.tracks.particle >= 0]
         converted = np.isin(rows, particle_rows(tracks, particles))
         found = (clusters["e"] > self.min_energy) & (chance < self.efficiency) & ~converted
-        return _with_clusters(measured, take(clusters, found), detector)
+        return _with_clusters(measured, take(clusters, found), detector, self.kind == "photons")
 
 
 class NeutralHadrons(Photons):
@@ -85,10 +85,12 @@ class BeamBackground(Part):
             }
             parts.append(take(photons, hit))
             arrival += rng.exponential(size=count)
-        return _with_clusters(measured, concatenate(parts), detector) if parts else measured
+        return _with_clusters(measured, concatenate(parts), detector, True) if parts else measured
 
 
-def _with_clusters(measured: Awkward, clusters: Table, detector: Detector) -> Awkward:
+def _with_clusters(
+    measured: Awkward, clusters: Table, detector: Detector, photons: bool
+) -> Awkward:
     import awkward as ak
 
     from tagscan.data.lists import grouped, records
@@ -98,6 +100,12 @@ def _with_clusters(measured: Awkward, clusters: Table, detector: Detector) -> Aw
     direction = {name: clusters[name] for name in ("theta", "phi")}
     momenta = records(direction | {"pt": clusters["e"] * np.sin(clusters["theta"])}, "Momentum3D")
     found = grouped(four_momenta(momenta, 0), clusters["event"], len(measured))
-    if "clusters" in measured.fields:
-        found = ak.to_packed(ak.concatenate([measured.clusters, found], axis=1))
-    return ak.with_field(measured, found, "clusters")
+    for name, own in (
+        ("clusters", found),
+        ("is_photon", ak.full_like(found.e, photons, dtype=bool)),
+    ):
+        both = [measured[name], own] if name in measured.fields else [own]
+        measured = ak.with_field(
+            measured, ak.to_packed(ak.concatenate(both, axis=1)) if both[1:] else own, name
+        )
+    return measured

@@ -4,9 +4,9 @@ import awkward as ak
 import numpy as np
 
 from tagscan.arrays import Array, Awkward, Table, offsets, owners
-from tagscan.data.lists import columns, flat, lengths
+from tagscan.data.lists import columns, flat, lengths, with_fields
 from tagscan.data.truth import Origin
-from tagscan.physics.constants import SPECIES
+from tagscan.physics.constants import MASSES, SPECIES
 
 
 def true_particles(events: Awkward) -> Table:
@@ -35,3 +35,25 @@ def true_species(tracks: Awkward, particles: Table) -> tuple[Array, Array]:
     own = (origin < Origin.PILEUP) & np.isin(pdg, list(SPECIES.values()))
     pdg = np.where(own, pdg, np.where((pdg == 22) & (origin == Origin.MATERIAL), 11, 211))
     return np.searchsorted(list(SPECIES.values()), pdg), own
+
+
+def with_evidence(tracks: Awkward, pulls: Array, measured: Table) -> Awkward:
+    """The tracks with these measured fields, and with the pulls [species, track] of one more
+    measurement added to their `electron_chi2` to `proton_chi2`."""
+    names = [f"{species}_chi2" for species in SPECIES]
+    before = [flat(tracks[name]) if name in tracks.fields else 0 for name in names]
+    chi2 = {name: own + pull**2 for name, own, pull in zip(names, before, pulls, strict=True)}
+    return with_fields(tracks, chi2 | measured)
+
+
+def track_deviates(tracks: Awkward, particles: Table, rng: np.random.Generator) -> Array:
+    """A unit deviate for each track in turn. Those of one particle take theirs by charge."""
+    deviates = rng.standard_normal((len(particles["p"]), 2), "f4")
+    return np.asarray(deviates[particle_rows(tracks, particles), 1 * flat(tracks.charge > 0)])
+
+
+def true_momenta(tracks: Awkward, particles: Table) -> tuple[Array, Array]:
+    """For each track in turn, the mass and momentum that decide its speed, in GeV."""
+    species, own = true_species(tracks, particles)
+    p = np.where(own, particles["p"][particle_rows(tracks, particles)], flat(tracks.p))
+    return np.take(MASSES, species), p

@@ -30,10 +30,11 @@ from tagscan.physics.covariance import (
 )
 from tagscan.physics.helix import HELIX, Helix, perigee, wrapped
 
-_TRUTH = [("origin", "i1"), ("start", "u1"), ("particle", "i4")]
+_TRUTH = [("origin", "i1"), ("start", "u1"), ("particle", "i4"), ("end", "f4")]
 _HITS = [("gas_path", "f4"), ("wires", "i2"), ("hits", "u1"), ("missing_inner_hits", "u1")]
 TRACK = np.dtype([*HELIX.descr, ("lepton", "i1"), *_TRUTH, *_HITS], align=True)
-"""A helix, a lepton flag and its hits; as truth, its particle and a mark of where that started."""
+"""A helix, a lepton flag and its hits; as truth, its particle, a mark of where that started,
+and the transverse path from the perigee after which it decayed or interacted."""
 _MAX_SECONDARIES = 8
 MAX_TRACKS_PER_PARTICLE = 2 * (1 + _MAX_SECONDARIES)  # each with a fake
 _SECONDARY_KICK = 0.3  # GeV, in each direction across the parent
@@ -247,6 +248,7 @@ def _measure(
     elif not _by_hits(tracker, geometry, p, fate, key, track):
         return n
     track.lepton = _lepton(tracker, abs(p.pdg), key) if track.pt > tracker.lepton_min_pt else 0
+    track.end = fate.course.start + fate.interacts if fate.interacts else fate.course.stop
     # The last bits of where it started are as good as a hash.
     track.origin, track.start = p.origin, np.float32(p.x + p.y + p.z).view(np.uint32) & 255
     return n + 1

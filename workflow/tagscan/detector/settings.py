@@ -229,6 +229,8 @@ PARTS = Registry(
         "background": "tagscan.detector.calorimeter.BeamBackground",
         "identification": "tagscan.detector.identification.Identification",
         "ionisation": "tagscan.detector.ionisation.Ionisation",
+        "cluster_counting": "tagscan.detector.cluster_counting.ClusterCounting",
+        "timing": "tagscan.detector.timing.Timing",
         "muon_system": "tagscan.detector.muon_system.MuonSystem",
     },
 )

@@ -8,8 +8,9 @@ from collections.abc import Collection
 import awkward as ak
 import numpy as np
 
-from tagscan.arrays import Awkward
+from tagscan.arrays import Awkward, Table
 from tagscan.data.candidates import stored_list
+from tagscan.data.lists import flat, lengths, lists
 from tagscan.data.truth import Origin
 from tagscan.features.reductions import at_largest, largest, ranked, share, summed
 from tagscan.features.selections import VERTEX_COLUMNS
@@ -84,8 +85,11 @@ def chain_features(jets: Awkward) -> Features:
     }
 
 
-def tokens(found: JetTracks, names: Collection[str]) -> Features:
-    """The lists that a transformer takes: these columns of the `tokens`, and the `vertices`."""
+def tokens(found: JetTracks, names: Collection[str], further: Table | None = None) -> Features:
+    """The lists that a transformer takes: these columns of the `tokens`, and the `vertices`.
+
+    `further` has more columns, for all measured tracks in turn.
+    """
     jets, tracks, vertices = found.jets, found.token_tracks, found.vertices
     of_tracks = {
         "pt_fraction": tracks.pt / jets.pt,
@@ -95,6 +99,7 @@ def tokens(found: JetTracks, names: Collection[str]) -> Features:
         "flight_eta": tracks.z0_sin_theta / np.hypot(tracks.delta_eta, _MIN_ANGLE),
         "electron": tracks.lepton == 11,
         "muon": tracks.lepton == 13,
+        **{n: lists(own[flat(tracks.row)], lengths(tracks)) for n, own in (further or {}).items()},
     }
     momentum = ak.zip({name: vertices[name] for name in ("px", "py", "pz")}, with_name="Momentum3D")
     of_vertices = {

@@ -31,6 +31,7 @@ class JetTracks:
     measured: Awkward
     detector: Detector
     settings: TracksAndVertices
+    jet_of: Array | None = None  # for each track in turn, its jet among all; or else cones decide
 
     @cached_property
     def jets(self) -> Awkward:
@@ -125,20 +126,24 @@ class JetTracks:
     def _around(self) -> Table:
         """The tracks that pass any selection, jet by jet."""
         (every, first), cuts = self._all_tracks, self.settings.loosest
-        limits = (cuts.cone, cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta)
+        limits = (self._cone(cuts), cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta)
         counts, impact = impact_parameters(
             every, first, self._primaries, self._axes, self._bend, limits
         )
         # By falling significance: the generator's own order would tell which tracks are pile-up.
         falling = 1 / (2 + abs(impact["d0"]) / impact["d0_full_error"])
         impact = impact.take(np.argsort(owners(counts) + falling, kind="stable"))
+        jet = owners(counts)
+        if self.jet_of is not None:
+            members = np.flatnonzero(self.jet_of[impact["row"]] == jet)
+            jet, impact = jet[members], impact.take(members)
         own = every.take(impact["row"])  # On records, `take` is several times as fast as indexing.
         error = "full_error" if self.settings.significance_with_vertex_error else "error"
         cosecant, threshold = np.sqrt(1 + own["cot"] ** 2), self.settings.vertex.min_significance
         kept = ("pt", "phi", "pz", "lepton", "hits", "missing_inner_hits", "origin", "start")
         return fields_of(impact) | {
             **{name: own[name] for name in kept},
-            "jet": owners(counts),
+            "jet": jet,
             "d0_significance": impact["d0"] / impact[f"d0_{error}"],
             "z0_significance": impact["z0"] / impact[f"z0_{error}"],
             "z0_sin_theta": impact["z0"] / cosecant,
@@ -147,10 +152,13 @@ class JetTracks:
             "displaced": abs(impact["d0"]) > threshold * impact["d0_full_error"],
         }
 
+    def _cone(self, cuts: TrackSelection) -> float:
+        return cuts.cone if self.jet_of is None else np.inf
+
     def _passes(self, cuts: TrackSelection) -> Array:
         tracks = self._around
         passes = (tracks["pt"] > cuts.min_pt) & (tracks["hits"] >= cuts.min_hits)
-        passes &= tracks["delta_eta"] ** 2 + tracks["delta_phi"] ** 2 < cuts.cone**2
+        passes &= tracks["delta_eta"] ** 2 + tracks["delta_phi"] ** 2 < self._cone(cuts) ** 2
         passes &= abs(tracks["d0"]) < cuts.max_d0
         passes &= abs(tracks["z0_sin_theta"]) < cuts.max_z0_sin_theta
         if cuts.max_missing_inner_hits is not None:

@@ -127,7 +127,8 @@ def _between_nodes(key: str, value: float, history: History) -> Array:
 def _splitting_weights(mark: Mark, scale: float, history: History) -> Array:
     """`scale` for each splitting. The mean stands for the changed chance of no splitting."""
     own, light = _counts(history, mark, Mark.SPLITTING_LIGHT)
-    if history.count >= _ENOUGH_EVENTS and not light.any():
+    has_partons = history.events[Mark.KAON_SHORT.column].any()  # Decays to taus have none.
+    if history.count >= _ENOUGH_EVENTS and has_partons and not light.any():
         raise ValueError("its record shows no gluon splitting, not even to light quarks")
     weights = scale**own
     return np.asarray(weights / (weights.mean() or 1))

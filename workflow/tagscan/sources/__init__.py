@@ -16,6 +16,8 @@ SOURCES = Registry(
         "files": "tagscan.sources.files.Files",
         "table": "tagscan.sources.table.Table",
         "annihilation": "tagscan.sources.annihilation.Annihilation",
+        "zh": "tagscan.sources.zh.ZH",
+        "lepton_card": "tagscan.sources.lepton_card.LeptonCard",
         "upsilon": "tagscan.sources.upsilon.Upsilon",
         "pileup": "tagscan.sources.pileup.MinimumBias",
     },

@@ -239,14 +239,14 @@ def event_files(patterns: Sequence[str], asker: str) -> list[str]:
 
 
 def _check_energy(study: Study, layers: Sequence[Layer]) -> None:
-    """Event files overrule an energy that is inherited, but not one that is given with them."""
+    """The beams of files or a card overrule an inherited energy, but not one given with them."""
     given, energy = None, study.source.collisions.energy
     for layer in reversed(layers):
         source = layer.document.get("source") or {}
         given = given or (source.get("energy") and (layer.origin, source["energy"]))
-        if source.get("files"):
+        if source.get("files") or source.get("card"):
             if given and not math.isclose(parse_number(given[1]), energy, rel_tol=0.01):
-                cause = f"is {given[1]}, but the files' beams give {energy:g} GeV"
+                cause = f"is {given[1]}, but the beams of its events give {energy:g} GeV"
                 raise UserError(f"{given[0]}: source.energy: {cause}. Remove it.")
             return
 

@@ -5,6 +5,7 @@ from typing import Any
 from tagscan.data.traits import Traits
 from tagscan.fields import KeyFault, keys_under, require_known, with_defaults
 from tagscan.sources import SOURCES
+from tagscan.sources.leptons import LeptonSource
 from tagscan.taggers import TAGGERS
 
 OF_SHARDS = ("jets_per_shard", "events_per_shard", "candidates_per_event")
@@ -40,6 +41,8 @@ def source_in(defaults: dict[str, Any], given: Any) -> Any:
     if len(implied) > 1:
         raise KeyFault("files", "a source is a card or files, not both. Set card to null.")
     kind = str(given.get("kind") or next(iter(implied), defaults["kind"]))
+    if kind == "card" and issubclass(SOURCES[defaults["kind"]], LeptonSource):
+        kind = "lepton_card"
     own, usual = SOURCES[kind].model_fields, SOURCES[defaults["kind"]]
     given = {k: v for k, v in given.items() if k in implied or k not in ("files", "card")}
     for key in sorted(given.keys() & usual.model_fields.keys() - own.keys()):

@@ -1,0 +1,172 @@
+"""Exclusive Durham jets at a lepton collider, in all the flavours of a Higgs boson's decays."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from tagscan.arrays import Array, Awkward
+from tagscan.channels.base import AT_LEPTON_COLLIDERS, Channel, Work
+from tagscan.channels.jets import FURTHER, PAPER
+from tagscan.cost import Cost
+from tagscan.data.traits import Classes, Plot, Traits
+from tagscan.detector.settings import Detector
+from tagscan.features.selections import (
+    CAUSES,
+    TOKEN_COLUMNS,
+    TOKEN_TRUTH,
+    VERTEX_COLUMNS,
+    TracksAndVertices,
+)
+from tagscan.fields import Distinct, Integer, KeyFault, with_defaults
+from tagscan.sources.base import Source
+
+LABELS = {"b": 5, "c": 4, "s": 3, "ud": 1, "g": 21, "tau": 15, "light": 0}
+COMPOSITION = (
+    *("jet_energy", "jet_mass", "cos_theta", "n_charged", "n_photons", "charged_fraction"),
+    *("hadron_fraction", "leading_hadron_fraction", "girth", "dispersion", "jet_charge"),
+)
+STRANGENESS = (
+    *("n_kaons", "kaon_fraction", "proton_fraction", "leading_kaon_fraction"),
+    *("leading_track_kaon_id", "k_short_fraction", "lambda_fraction"),
+)
+_RELATIVE = ("e_fraction", "angle", "delta_theta", "delta_azimuth")
+_OF_CONES = ("pt_fraction", "delta_eta", "delta_phi", "delta_r")
+TRACK_COLUMNS = (
+    *_RELATIVE,
+    *(name for name in TOKEN_COLUMNS if name not in _OF_CONES),
+    *("dndx", "tof_mass_squared", "electron_id", "kaon_id", "proton_id", "kaon_log_odds"),
+)
+_CLASSES = {"decay": ("b", "c", "s", "ud", "g", "tau"), "hadron": ("b", "c", "light")}
+_CUTS = {
+    "tracks": {"min_pt": 0.3},
+    "token_tracks": {"min_pt": 0.2, "max_d0": 20, "max_z0_sin_theta": 20},
+    "vertex": {
+        "min_v0_pt": 0.15,
+        "kaon_window": 0.01,
+        "lambda_window": 0.004,
+        "max_v0_z0_sin_theta": 1000,
+    },
+}
+_MARGIN = 0.7  # Particles down to this share of a cut on momentum must be stored.
+
+
+class Clustering(TracksAndVertices):
+    """A jet's tracks are its constituents, so no `cone` applies to them."""
+
+    n_jets: Annotated[Integer, Field(ge=2, le=10)] = 2
+    max_neutrals: Annotated[Integer, Field(ge=0, le=200)] = 8
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_defaults(cls, given: Any) -> Any:
+        return with_defaults(given, _CUTS)
+
+
+class Durham(Channel):
+    """Each event gives `n_jets` candidates, clustered from its measured tracks and clusters."""
+
+    traits = Traits(
+        noun="jet",
+        labels=LABELS,
+        metric="rejection",
+        feature_sets={
+            "all": (*PAPER, *FURTHER, *COMPOSITION, *STRANGENESS),
+            "lifetime": (*PAPER, *FURTHER),
+            "composition": COMPOSITION,
+            "strangeness": STRANGENESS,
+        },
+        own_token=COMPOSITION,
+        tokens={
+            "tokens": TRACK_COLUMNS,
+            "neutrals": (*_RELATIVE, "is_photon"),
+            "vertices": VERTEX_COLUMNS,
+        },
+        causes={name: codes for name, codes in CAUSES.items() if name != "pile-up"},
+        plots={
+            "strangeness": Plot(
+                {"kaon_fraction": "Energy share of charged kaons", "n_charged": "Tracks in the jet"}
+            )
+        },
+    )
+    source_defaults = {"kind": "zh", "energy": 240, "min_momentum": 0.05, "beams": (11, -11)}
+    detector_defaults = AT_LEPTON_COLLIDERS
+    parts = ("photons", "neutral_hadrons", "cluster_counting", "timing")
+
+    kind: str = "durham"
+    reconstruction: Clustering = Clustering()
+    label: Literal["decay", "hadron"] = "decay"
+    flavours: Distinct[str] | None = None  # by default, all that the `label` knows
+
+    @model_validator(mode="after")
+    def _known_flavours(self) -> Self:
+        known = _CLASSES[self.label]
+        if self.flavours and not ({*self.flavours} <= {*known} and len(self.flavours) > 1):
+            raise KeyFault("flavours", f"give two or more of {', '.join(known)}, the signal first")
+        return self
+
+    @property
+    def classes(self) -> Classes:
+        signal, *others = self.flavours or _CLASSES[self.label]
+        others.sort(key=lambda name: name not in ("ud", "light"))  # the main background
+        return Classes(signal, dict.fromkeys(others, 1 / len(others)), spelt={"c": "charm"})
+
+    @property
+    def labelling(self) -> str:
+        return self.label
+
+    def selection_label(self, source: Source) -> str:
+        return f"{self.reconstruction.n_jets} Durham jets"
+
+    def seen_through(self, inputs: Collection[str]) -> object:
+        return self.reconstruction.seen_through(inputs)
+
+    def with_all_classes(self) -> Self:
+        return self.model_copy(update={"label": "hadron", "flavours": None})
+
+    def candidates(self, work: Work) -> Iterator[Mapping[str, Awkward]]:
+        from tagscan.features.durham import durham_features
+
+        tokens = (*TRACK_COLUMNS, *TOKEN_TRUTH)  # always: they cost little beside the detector
+        measured, detector = work.simulation.measure(work.events), work.simulation.detector
+        found = durham_features(measured, detector, self.reconstruction, tokens)
+        yield found | {"label": self._labels(work.events, found)}
+
+    def _labels(self, events: Awkward, found: Mapping[str, Awkward]) -> Array:
+        from tagscan.data.lists import records
+        from tagscan.features.durham import hadron_labels
+
+        event, flavour = found["event"], events.attrs["shard"].flavour
+        if self.label == "hadron":
+            axes = records({name: found[name] for name in ("pt", "eta", "phi")}, "Momentum3D")
+            return hadron_labels(events, event, axes)
+        if flavour in LABELS:
+            return np.full(len(event), LABELS[flavour])
+        decay = np.asarray(events.higgs_decay)[event]
+        return np.where(decay == 2, LABELS["ud"], decay)
+
+    def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
+        keys = [f"reconstruction.{name}.cone" for name in self.reconstruction.selections]
+        idle = dict.fromkeys(
+            [*keys, "detector.jet_resolution"], "jets are made of measured particles"
+        )
+        if not any(layer.wires for layer in detector.layers.values()):
+            idle["detector.cluster_counting"] = "the tracker has no drift chamber"
+        return idle
+
+    def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
+        return Cost(3 + 5e-4 * sum(sizes), 500 + 0.05 * max(sizes), disk=1e-3 * sum(sizes))
+
+    def check(self, source: Source, detector: Detector) -> None:
+        cuts = self.reconstruction
+        cuts.check(detector)
+        needs = {f"reconstruction.{key}.min_pt": own.min_pt for key, own in cuts.selections.items()}
+        needs["detector.photons.min_energy"] = detector.parts["photons"].min_energy
+        self._require_stored(source, {key: _MARGIN * cut for key, cut in needs.items()})
+        if self.label == "decay" and source.kind not in ("zh", "lepton_card"):
+            raise KeyFault("label", "only ZH events and cards record the Higgs decay: use hadron")
+        if self.label == "hadron" and source.kind == "zh":
+            raise KeyFault(
+                "label", "the built-in ZH events go by their decay. Use a card for hadron."
+            )
