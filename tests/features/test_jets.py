@@ -58,7 +58,7 @@ def test_jets_without_a_track_stay_with_zeros(b_shard):
     bare = jets[jets.n_tracks == 0]
     assert len(jets) == 2000
     assert len(bare)
-    for name in {*PAPER, *FURTHER} - {*LIKELIHOODS}:
+    for name in {*PAPER, *FURTHER} - {*LIKELIHOODS, "n_vetoed"}:
         assert ak.all(np.isfinite(jets[name]))
         assert not ak.any(bare[name]), name
 

@@ -44,6 +44,11 @@ def under(root, changes, rules):
     return {f"{root}.{change.strip()}": rules for change in changes.split(";")}
 
 
+OF_LAYERS = (
+    *("detector.layers.pipe.radius: 9", "detector.groups.vertex.shift: 1"),
+    *(f"detector.tracking.{key}: 5" for key in ("min_hits", "min_wires", "scattering_tail")),
+    *(f"reconstruction.tracks.{key}: 1" for key in ("min_hits", "max_missing_inner_hits")),
+)
 ALL_CLASSES = "sizes.test: 1000 & scans.pileup: null"
 
 # A new value for every setting, and the rules that it must rerun. `A & B` changes two together.
@@ -108,6 +113,14 @@ CHANGES = {
             *(f"vertex.{k}: 0.03" for k in ("kaon_window", "lambda_window", "photon_mass")),
         )
     },
+    **under(
+        "reconstruction",
+        "vertex_tracks.max_d0: 5; vertex.min_v0_pt: 0.6; vertex.max_v0_angle: 0.1;"
+        "vertex.min_v0_proper_length: 1; vertex.max_v0_z0_sin_theta: 10",
+        RECONSTRUCT,
+    ),
+    # These need layers. The cases of `durham` change each by itself.
+    **{f"{change} & detector.extends: idea & {change}": RECONSTRUCT for change in OF_LAYERS},
     **under("detector.acceptance", "min_theta: 25; max_theta: 140", RECONSTRUCT),
     # Training with pile-up needs its own half of the pool.
     "detector.pileup.luminosity: 0.01": RECONSTRUCT | {"generate_pool"},
@@ -212,15 +225,61 @@ SMALL = (
     "scans: null & verdicts: null & replicas: 0 & trainings: [single, cascade] & taggers: null & "
     "taggers.bdt.trees: 20 & sizes: {A: 1000, C: 1000, validation: 1000, test: 1000}"
 )
+OF_JETS = r"reconstruction\.(?!jets)"  # the cases that every channel with jets shares
+ZH = "['HiggsSM:ffbar2HZ = on']"
 HADRONS = "scans: null & label: hadron"
 
 # For each other channel or source: a study, changes to it, and the cases for its own settings.
 OTHERS = {
+    "durham": (
+        "fcc_small",
+        f"{SMALL} & published: null & evaluation: null",
+        ANY_CHANNEL
+        | {c.partition(" & ")[0]: rules for c, rules in CHANGES.items() if re.match(OF_JETS, c)}
+        | dict.fromkeys(OF_LAYERS, RECONSTRUCT)
+        | under(
+            "source",
+            "energy: 250; higgs_mass: 120; min_momentum: 0.04; events_per_shard: 5k",
+            GENERATE,
+        )
+        | under("source", "candidates_per_event: 0.1", GENERATE)
+        | under("detector.photons", CALORIMETER.replace("0.3;", "0.4;"), RECONSTRUCT)
+        | under("detector.neutral_hadrons", CALORIMETER.replace("0.3;", "0.4;"), RECONSTRUCT)
+        | under(
+            "detector.cluster_counting",
+            "method: dedx; efficiency: 0.5; dedx_resolution: 0.1",
+            RECONSTRUCT,
+        )
+        | under(
+            "detector.timing",
+            "resolution: 9; efficiency: 0; radius: 900; half_length: 900",
+            RECONSTRUCT,
+        )
+        | under(
+            "reconstruction",
+            "n_jets: 4; max_neutrals: 2; token_tracks.cone: 1; token_tracks.min_pt: 1;"
+            "token_tracks.max_z0_sin_theta: 1; token_tracks.min_hits: 1;"
+            "token_tracks.max_missing_inner_hits: 1",
+            RECONSTRUCT,
+        )
+        | {"flavours: [c, b]": RECONSTRUCT, f"label: hadron & source.card: {ZH}": GENERATE},
+    ),
+    "lepton_card": (
+        "fcc_small",
+        f"{SMALL} & published: null & evaluation: null & source.card: {ZH}",
+        ANY_SOURCE
+        | under(
+            "source",
+            "card: ['HiggsSM:all = on']; energy: 250; min_momentum: 0.04; events_per_shard: 5k;"
+            "candidates_per_event: 0.1; beams: [13, -13]",
+            GENERATE,
+        ),
+    ),
     "hemispheres": (
         "lep_charm",
         SMALL,
         AT_LEP
-        | {c: rules for c, rules in CHANGES.items() if re.match(r"reconstruction\.(?!jets)", c)}
+        | {c: rules for c, rules in CHANGES.items() if re.match(OF_JETS, c)}
         | under("detector.photons", CALORIMETER, RECONSTRUCT)
         | under("detector.neutral_hadrons", CALORIMETER, RECONSTRUCT)
         | under(
@@ -316,7 +375,7 @@ KINDS = {
     "variable": ("features: weight_d0", "features: weight_z0"),
     "estimator": (
         "path: sklearn.svm.SVC",
-        "path: sklearn.svm.LinearSVC; options: {C: 2}",
+        "path: sklearn.svm.LinearSVC; options: {C: 2}; files: table.dec",
     ),
 }
 ANY_TAGGER = under(
@@ -417,7 +476,8 @@ def check_cases(jobs_of, name, start, cases, settings):
 
 def test_every_setting_reruns_exactly_what_depends_on_it(jobs_of):
     def settings(study):
-        return [*settings_of(study), *settings_of(study.taggers["bdt"], "taggers", "bdt")]
+        found = [*settings_of(study), *settings_of(study.taggers["bdt"], "taggers", "bdt")]
+        return [path for path in found if path != "features"]  # Those are in test_own_code.py.
 
     check_cases(jobs_of, "tiny", "", CHANGES, settings)
 
@@ -430,13 +490,13 @@ def test_so_does_every_setting_of_another_channel_or_source(jobs_of, other, monk
     def settings(study):
         yield from settings_of(study.source, "source")
         yield from settings_of(study.channel) if other in CHANNELS.paths else ()
-        for part in study.channel.parts:
+        for part in study.channel.parts * (other in CHANNELS.paths):
             yield from settings_of(study.detector.parts[part], "detector", part)
 
     check_cases(jobs_of, *OTHERS[other], settings)
 
 
-@pytest.mark.parametrize("kind", TAGGERS.paths)
+@pytest.mark.parametrize("kind", KINDS)
 def test_so_does_every_setting_of_every_kind_of_tagger(jobs_of, kind):
     given, changes = KINDS[kind]
     start = (
@@ -454,6 +514,8 @@ def test_the_cases_take_in_every_channel_source_and_part(flow):
     assert {study.channel.kind for study in studies} | {"table"} == set(CHANNELS.paths)
     assert {study.source.kind for study in studies} | {"pileup", "table"} == set(SOURCES.paths)
     assert {part for study in studies for part in study.channel.parts} == set(PARTS.paths)
+    # Those two need a user's files; tests/ntuples/test_own_code.py shows what reruns them.
+    assert {*KINDS, "module", "onnx"} == set(TAGGERS.paths)
 
 
 def test_a_change_stays_within_its_tagger_its_point_or_its_new_shards(jobs_of):
@@ -490,11 +552,11 @@ def test_adding_a_tagger_with_more_inputs_retrains_no_other(jobs_of, name, start
     before, after = (
         jobs_of(study_with(c, name)) for c in (start, f"{start} & taggers.new: {tagger}")
     )
-    jobs = {job for job in rerun(before, after) if job[0] not in EVALUATE}
+    jobs = {job for job in rerun(before, after) if job[0] not in SCORE}
     assert not jobs & before.keys()
     # Its further inputs go in files of their own.
     jobs -= {job for job in jobs if job[-1].endswith((".wide", ".tokens"))}
-    assert {(job[0], job[-1]) for job in jobs} == {("train_tagger", "new"), ("score_tagger", "new")}
+    assert {(job[0], job[-1]) for job in jobs} == {("train_tagger", "new")}
 
 
 @contextmanager

@@ -26,6 +26,6 @@ def test_the_perigee_is_where_the_lorentz_force_takes_the_particle(x, y, phi, pt
     end = integrate.solve_ivp(motion, span, start, events=nearest, rtol=1e-10, atol=1e-10).y_events[
         0
     ][0]
-    d0, z0, phi0 = perigee(x + 0.1, y, 5.0, phi, cot, CURVATURE_PER_TESLA * 2 * charge / pt)
+    d0, z0, phi0, _ = perigee(x + 0.1, y, 5.0, phi, cot, CURVATURE_PER_TESLA * 2 * charge / pt)
     expected = [-d0 * np.sin(phi0), d0 * np.cos(phi0), z0, pt * np.cos(phi0), pt * np.sin(phi0)]
     assert end[:5] == pytest.approx(expected, abs=1e-5)

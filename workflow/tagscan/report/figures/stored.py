@@ -30,8 +30,9 @@ def stored_figures(
 
     test, traits = findings.study.sample("test"), findings.study.traits
     fields = {*traits.features, *(plot.of for plot in traits.plots.values() if plot.of)}
-    sample = join(read_sample(candidates, test.model_copy(update={"most": _JETS_DRAWN}), fields))
     templates = {name: t for run in runs.values() for name, t in run[0].templates.items()}
+    fields |= {"tracks"} if templates else set()
+    sample = join(read_sample(candidates, test.model_copy(update={"most": _JETS_DRAWN}), fields))
     yield from distributions.inputs(findings, with_jet_weights(sample, templates))
     for tagger, path in zip(findings.study.taggers, scores, strict=True):
         if tagger in findings.combined_taggers:
