@@ -168,11 +168,11 @@ def latex_tables(block: Block) -> str:
     caption = f"{block.title}. {block.note}"
     room = max(_TEXT_HEIGHT - int(_width(caption) / 28) - max(map(len, header)) - 2, 6)
     floats: list[list[str]] = []
-    used = room
+    used = 0
     for group in groups:
         for part in _row_groups(rows, room):
             lines = 1 + max(map(len, header)) + sum(max(map(len, row)) for row in part)
-            if used + lines > room + 1 + max(map(len, header)):
+            if not floats or used + lines > room + 1 + max(map(len, header)):
                 floats.append([])
                 used = 0
             floats[-1].append(_tabular([[row[i] for i in (0, *group)] for row in (header, *part)]))
