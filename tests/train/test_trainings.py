@@ -144,7 +144,7 @@ def with_truth(jets):
     return jets
 
 
-@pytest.fixture(scope="module", params=TAGGERS.paths)
+@pytest.fixture(scope="module", params=KINDS)
 def four_classes(request):
     """Each kind of tagger in all trainings, with its scores and all that it was handed."""
     rng, kind, sets, scored = np.random.default_rng(4), TAGGERS[request.param], [], []

@@ -53,7 +53,8 @@ def test_models_give_their_stored_scores(stored, study):
 
 def test_every_kind_of_tagger_is_stored(stored):
     models = Results(stored / "version_2/results/stored").nominal_models()
-    assert {model.params.tagger.kind for model in models} == set(TAGGERS.paths)
+    unreleased = {"module", "onnx"}
+    assert {model.params.tagger.kind for model in models} == set(TAGGERS.paths) - unreleased
     assert Results(stored / "version_1/results/stored").model("bdt").cut_trials[0]["merit"] == []
 
 
