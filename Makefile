@@ -13,7 +13,7 @@ transformer: .venv/installed
 	$(INSTALL) '.[transformer]'
 
 test: .venv/installed-for-tests
-	.venv/bin/pytest $(PYTEST)
+	.venv/bin/pytest --numprocesses 2 --dist loadgroup $(PYTEST)
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check .

@@ -26,6 +26,13 @@ def pytest_configure(config):
     config.add_cleanup(stack.close)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that run Snakemake share a process, and so do the rest: they share fixtures."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(str(item.path.parent.name == "workflow")))
+
+
 def generated(folder, source, flavour, seed=1, role="test", index=0):
     path = folder / "events.root"
     generate_shard(source, source.shard(role, flavour, index), seed, path)

@@ -41,7 +41,7 @@ sizes: {A: 4000, C: 4000, validation: 2000, test: 2000}
 taggers:
   bdt: {trees: 40, depth: 3, learning_rate: 0.2}
   transformer: {epochs: 2, batch_size: 128, blocks: 1}
-scans: {efficiency: null, background: null, size: null, identification: {values: 0.5}}
+scans: {efficiency: null, background: null, size: null, decays: null, identification: {values: 0.5}}
 """,
 }
 EXPORTS = ("transformer.pooled.onnx", "bdt.pooled.onnx", "nominal/test.root")
@@ -106,7 +106,7 @@ def test_muons_have_replicas_and_a_frozen_scan(project):
     compared = results.comparisons().query("metric == 'purity' and at == 0.9")
     assert set(compared.errors) == {"test+training"}
     assert {"absorber_10", "nominal"} == set(compared.point)
-    assert "Difference in points from ann" in (results.folder / "tables/nominal.md").read_text(
+    assert "Difference in points from Network" in (results.folder / "tables/nominal.md").read_text(
         "utf-8"
     )
 
