@@ -26,6 +26,7 @@ ROWS = {
     "scale": studies.scale,
     "generation": stages.generation,
     "point": stages.point,
+    "layers": stages.layers,
     "bdt": taggers.bdt,
     "ann": taggers.ann,
     "forest": taggers.forest,

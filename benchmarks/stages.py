@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tagscan.data.events import read_header
+from tagscan.data.events import read_events, read_header
 from tagscan.flow.kernels import IN_PROJECT, kernel_cache
 from tagscan.flow.request import LIBRARY
+from tagscan.flow.samples import Stock
 from tagscan.generate import higgs, pythia
 from tagscan.generate.shards import generate_shard
 from tagscan.pipeline import ReconstructParams
@@ -61,7 +62,7 @@ def _reconstruct(folder: Path, shards: list[Path], path: Path) -> tuple[float, N
 def point(bench: Bench) -> Iterator[str]:
     shards = sorted(bench.nominal().parent.glob("_samples/*/test_*.root"))
     ours = alone(_reconstruct, bench.folder, shards, bench.scratch / "candidates.root")
-    jets, events = sum(LIBRARY.load("paper").sizes.test.values()), sum(map(_events_in, shards))
+    jets, events = sum(LIBRARY.load("paper").counts("test").values()), sum(map(_events_in, shards))
     yield f"{jets / ours.seconds:.0f} jets a second from file to file, for {jets} jets: {ours}"
     if bench.peers:
         (atlas,), empty = bench.peers.rglob("delphes_card_ATLAS.tcl"), bench.scratch / "empty.tcl"
@@ -73,6 +74,37 @@ def point(bench: Bench) -> Iterator[str]:
             f"Delphes with its ATLAS card, less the same run with an empty card, is scaled from "
             f"{DELPHES_EVENTS} events: {DELPHES_EVENTS / net.seconds:.0f} a second."
         )
+
+
+def _with_detector(folder: Path, name: str, files: list[Path], path: Path) -> tuple[float, None]:
+    """CPU seconds for a shard of top pairs with all features and tokens, less compiling."""
+    params = ReconstructParams(
+        pipeline=LIBRARY.load(name).pipeline, role="A", extras=("tokens", "wide")
+    )
+    with kernel_cache("physics", folder / IN_PROJECT):
+        params.pipeline.candidates(
+            read_events(files[0])[:50], read_events(files[1]), "A", ["tokens"]
+        )
+        start = time.process_time()
+        params.run(files[:1], files[1:], path)
+        return time.process_time() - start, None
+
+
+def layers(bench: Bench) -> Iterator[str]:
+    study = LIBRARY.load("lhc")
+    sources = {"A_mixed_0": study.pipeline.source, "pileup_training": study.pipeline.pileup}
+    names = [
+        f"results/_samples/{Stock(study.seed, s).key}/{n}.root" for n, s in sources.items() if s
+    ]
+    files = [bench.folder / name for name in names]
+    if not all(map(Path.exists, files)):
+        bench.tagscan("results/lhc/points/nominal/candidates/A_0.root")
+    layered, parametric = (
+        alone(_with_detector, bench.folder, name, files, bench.scratch / f"{name}.root")
+        for name in ("atlas", "lhc")
+    )
+    yield f"One shard, file to file: `atlas` {layered}; `lhc` {parametric}"
+    yield f"Layers cost {layered.seconds / parametric.seconds:.2f} times as much."
 
 
 def _delphes(bench: Bench, peers: Path, card: Path) -> Used:

@@ -156,7 +156,7 @@ class Durham(Channel):
         return idle
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
-        return Cost(3 + 5e-4 * sum(sizes), 500 + 0.05 * max(sizes), disk=1e-3 * sum(sizes))
+        return Cost(2.5 + 2.7e-4 * sum(sizes), 500 + 0.05 * max(sizes), disk=1e-3 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
         cuts = self.reconstruction

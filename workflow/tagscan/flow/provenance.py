@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tagscan import __version__
+from tagscan.data.history import PREFIX
 from tagscan.fingerprints import WORKFLOW, versions
 from tagscan.flow import records
 from tagscan.report.settings import ReportParams
@@ -30,6 +31,8 @@ def write_provenance(
 ) -> dict[str, Any]:
     """Write and return the provenance of these files and of all that they were built from."""
     lineage = dict(records.lineage(file for files in inputs.values() for file in files))
+    # A shard's history comes from the shard's own job.
+    lineage = {file: r for file, r in lineage.items() if not file.name.startswith(PREFIX)}
     stages = {}
     for stage in _STAGES:
         if jobs := [record for record in lineage.values() if record.rule == stage]:
