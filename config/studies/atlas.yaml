@@ -67,7 +67,6 @@ scans:
   isr: {label: Scale of initial-state radiation, setting: modelling.isr_scale, sigma: [0.5, 2]}
 
 verdicts: {reference: bdt_wide}  # the strongest baseline
-figures: {first: comparisons}
 evaluation:
   working_points: [0.6, 0.7, 0.77, 0.85]
   headline: 0.7
