@@ -99,3 +99,11 @@ def test_only_a_terminal_gets_a_bar(monkeypatch, terminal):
     meter.stop()
     assert "10 min left; 0 of 4 jobs" in stream.getvalue()
     assert ("\x1b[" in stream.getvalue()) == ("━" in stream.getvalue()) == terminal
+
+
+def test_the_first_jobs_compiling_does_not_slow_the_forecast_for_the_rest():
+    forecast = Forecast({n: Work("reconstruct", "", Cost(3, 100)) for n in range(104)}, 2)
+    for n, seconds in enumerate((30, 30, 3, 3)):
+        forecast.start(n, 0)
+        forecast.finish(n, 0, seconds)
+    assert forecast.outlook()[1] == pytest.approx(100 * 3 / 2)

@@ -31,6 +31,7 @@ class Forecast:
         self.jobs: dict[Hashable, Work] = {}
         self.running: dict[Hashable, float | None] = {}  # since when
         self.finished: dict[Hashable, float] = {}  # in how long
+        self._started: dict[Hashable, None] = {}  # in their order
         self.add(jobs)
 
     def add(self, jobs: Mapping[Hashable, Work]) -> None:
@@ -42,6 +43,7 @@ class Forecast:
     def start(self, name: Hashable, now: float | None) -> None:
         """Note that a job starts; with no time, that it has joined a queue."""
         self.running[name] = now
+        self._started[name] = None
 
     def finish(self, name: Hashable, now: float, seconds: float | None = None) -> None:
         """Note that a job has succeeded. It took `seconds`, if that is known better otherwise."""
@@ -70,11 +72,24 @@ class Forecast:
             done, rest = done + spent * threads, rest + left * threads
         return done / (done + rest or 1), max(rest / self.cores, *chains.values(), 0)
 
+    def _typical(self) -> dict[Hashable, float]:
+        """The finished jobs, less each rule's first on each core once as many others have finished.
+
+        Those compile the kernels and fill the disk's cache, which later ones need not.
+        """
+        by_rule = defaultdict(list)
+        for name in (name for name in self._started if name in self.finished):
+            by_rule[self.jobs[name].rule].append(name)
+        first = {
+            n for own in by_rule.values() if len(own) >= 2 * self.cores for n in own[: self.cores]
+        }
+        return {name: seconds for name, seconds in self.finished.items() if name not in first}
+
     def _factors(self) -> dict[tuple[str, str], float]:
         """Each kind's time over its expected time. A kind that has not run yet takes its rule's
         factor, and a rule the machine's, on which all rules that have run vote."""
         sums: dict[tuple[str, ...], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
-        for name, seconds in self.finished.items():
+        for name, seconds in self._typical().items():
             work = self.jobs[name]
             for key in ((work.rule,), (work.rule, work.kind)):
                 sums[key] = sums[key][0] + seconds, sums[key][1] + work.cost.seconds
