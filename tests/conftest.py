@@ -28,9 +28,11 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests that run Snakemake share a process, and so do the rest: they share fixtures."""
+    """Tests that share a costly fixture, or compiled kernels, go to one process."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(str(item.path.parent.name == "workflow")))
+        group = item.path.stem if item.path.parent.name == "workflow" else "kernels"
+        group = "finished" if "finished" in item.fixturenames else group
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def generated(folder, source, flavour, seed=1, role="test", index=0):
