@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT
+from support import ROOT, TINY
 from tagscan import __version__
 
 
@@ -64,7 +65,7 @@ def test_a_platform_without_a_pythia_wheel_is_told_before_anything_is_compiled(t
 
 
 @pytest.mark.installed
-def test_the_wheel_runs_quick_in_an_empty_folder_and_writes_nothing_into_itself(tmp_path):
+def test_the_wheel_runs_a_study_in_an_empty_folder_and_writes_nothing_into_itself(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True
     )
@@ -78,9 +79,14 @@ def test_the_wheel_runs_quick_in_an_empty_folder_and_writes_nothing_into_itself(
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     installed = {path: path.stat().st_mtime for path in environment.rglob("*")}
 
-    folder.mkdir()
-    for arguments in (["init"], ["run", "--cores", "2", "quick"]):
+    (folder / "config/studies").mkdir(parents=True)
+    shutil.copy(TINY, folder / "config/studies")
+    for arguments in (
+        ["init"],
+        ["run", "--cores", "2", "-n", "quick"],
+        ["run", "--cores", "2", "tiny"],
+    ):
         subprocess.run([environment / "bin/tagscan", *arguments], cwd=folder, check=True)
-    assert "Verdicts" in Path(folder, "results/quick/report.html").read_text(encoding="utf-8")
-    assert '"commit": null' in Path(folder, "results/quick/provenance.json").read_text()
+    assert "Verdicts" in Path(folder, "results/tiny/report.html").read_text(encoding="utf-8")
+    assert '"commit": null' in Path(folder, "results/tiny/provenance.json").read_text()
     assert {path: path.stat().st_mtime for path in environment.rglob("*")} == installed

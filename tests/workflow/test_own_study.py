@@ -107,7 +107,7 @@ def test_exported_jets_are_the_test_sample_with_its_tracks(own, results):
     order = np.lexsort((flat["eta"], flat["group"]))[place]
     flat, tracks = flat[order], tracks[order]
     in_mev = [name for name in flat.dtype.names if "pt" in name or "mass" in name]
-    assert in_mev == ["pt", "sv_mass", "lepton_pt_rel"]
+    assert {"pt", "sv_mass", "lepton_pt_rel", "chain_mass"} <= {*in_mev}
     for name in in_mev:
         np.testing.assert_allclose(flat[name], 1000 * jets[name], rtol=1e-6)
     np.testing.assert_array_equal(tracks["valid"].sum(axis=1), jets.n_tracks)

@@ -98,7 +98,7 @@ def test_a_change_of_source_reruns_that_stage_and_later_ones(project, tmp_path):
 
     # Nothing reruns, although every file is newer than the results.
     assert after_editing("physics/helix.py", "train/model.py", line="# a comment") == set()
-    assert after_editing("cli.py", "detector/muon_system.py") == set()
+    assert after_editing("cli/score.py", "detector/muon_system.py") == set()
     assert after_editing("report/figures/scans.py") == {"draw_figures", "write_report"}
     found = after_editing("train/templates.py")
     assert found >= {"train_tagger", "score_tagger", "evaluate_point"}

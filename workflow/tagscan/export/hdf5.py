@@ -20,7 +20,7 @@ from tagscan.train.templates import with_jet_weights
 HDF5 = Format("exported jets", 2)
 MAX_TRACKS = 40  # as in ATLAS's files
 _CLASSES = ("bjets", "cjets", "ujets")  # by `flavour_label`
-_IN_MEV = ("pt", "sv_mass", "lepton_pt_rel")
+_IN_MEV = ("pt", "sv_mass", "lepton_pt_rel", "sv2_mass", "chain_mass", "chain_corrected_mass")
 # puma divides every variable with "pt" or "mass" in its name by 1000, and "lepton" has "pt".
 _RENAMED = {f"lepton_{name}": f"lep_{name}" for name in ("fraction", "d0_significance")}
 _SHUFFLED_AT_ONCE = 50_000  # jets
