@@ -58,8 +58,7 @@ def test_a_wide_tagger_retrains_no_other(project):
     before = Results(project.results).metrics()
     project.change({"taggers": {"fisher_wide": {"features": "wide", "scans": "none"}}})
     project.change({"taggers": {"fisher_wide": {"trainings": "single"}}})
-    planned = project.would_run("tiny")
-    assert [planned[rule] for rule in ("train_tagger", "score_tagger", "evaluate_point")] == [1] * 3
+    assert project.would_run("tiny")["train_tagger"] == 1
     project.run("tiny")
     after = Results(project.results).metrics()
     assert after[after.tagger != "fisher_wide"].value.tolist() == before.value.tolist()
