@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tagscan.data.events import read_events, read_header
-from tagscan.flow.kernels import IN_PROJECT, kernel_cache
 from tagscan.flow.request import LIBRARY
 from tagscan.flow.samples import Stock
 from tagscan.generate import higgs, pythia
@@ -49,19 +48,18 @@ def generation(bench: Bench) -> Iterator[str]:
     yield f"One shard, with set-up, jets and writing. The loop is scaled from {LOOP_EVENTS} events."
 
 
-def _reconstruct(folder: Path, shards: list[Path], path: Path) -> tuple[float, None]:
+def _reconstruct(shards: list[Path], path: Path) -> tuple[float, None]:
     """The first shard alone goes first, so that imports and compiling are left out."""
     params = ReconstructParams(pipeline=LIBRARY.load("paper").pipeline, role="test")
-    with kernel_cache("benchmarks", folder / IN_PROJECT):
-        params.run(shards[:1], [], path)
-        start = time.monotonic()
-        params.run(shards, [], path)
-        return time.monotonic() - start, None
+    params.run(shards[:1], [], path)
+    start = time.monotonic()
+    params.run(shards, [], path)
+    return time.monotonic() - start, None
 
 
 def point(bench: Bench) -> Iterator[str]:
     shards = sorted(bench.nominal().parent.glob("_samples/*/test_*.root"))
-    ours = alone(_reconstruct, bench.folder, shards, bench.scratch / "candidates.root")
+    ours = alone(_reconstruct, shards, bench.scratch / "candidates.root")
     jets, events = sum(LIBRARY.load("paper").counts("test").values()), sum(map(_events_in, shards))
     yield f"{jets / ours.seconds:.0f} jets a second from file to file, for {jets} jets: {ours}"
     if bench.peers:
@@ -76,18 +74,15 @@ def point(bench: Bench) -> Iterator[str]:
         )
 
 
-def _with_detector(folder: Path, name: str, files: list[Path], path: Path) -> tuple[float, None]:
+def _with_detector(name: str, files: list[Path], path: Path) -> tuple[float, None]:
     """CPU seconds for a shard of top pairs with all features and tokens, less compiling."""
     params = ReconstructParams(
         pipeline=LIBRARY.load(name).pipeline, role="A", extras=("tokens", "wide")
     )
-    with kernel_cache("physics", folder / IN_PROJECT):
-        params.pipeline.candidates(
-            read_events(files[0])[:50], read_events(files[1]), "A", ["tokens"]
-        )
-        start = time.process_time()
-        params.run(files[:1], files[1:], path)
-        return time.process_time() - start, None
+    params.pipeline.candidates(read_events(files[0])[:50], read_events(files[1]), "A", ["tokens"])
+    start = time.process_time()
+    params.run(files[:1], files[1:], path)
+    return time.process_time() - start, None
 
 
 def layers(bench: Bench) -> Iterator[str]:
@@ -100,7 +95,7 @@ def layers(bench: Bench) -> Iterator[str]:
     if not all(map(Path.exists, files)):
         bench.tagscan("results/lhc/points/nominal/candidates/A_0.root")
     layered, parametric = (
-        alone(_with_detector, bench.folder, name, files, bench.scratch / f"{name}.root")
+        alone(_with_detector, name, files, bench.scratch / f"{name}.root")
         for name in ("atlas", "lhc")
     )
     yield f"One shard, file to file: `atlas` {layered}; `lhc` {parametric}"

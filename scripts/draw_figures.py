@@ -1,8 +1,7 @@
 from tagscan.flow.job import running
-from tagscan.flow.kernels import kernel_cache
 from tagscan.report.settings import ReportParams
 
-with running(snakemake, ReportParams) as job, kernel_cache("figures"):
+with running(snakemake, ReportParams) as job:
     from tagscan.report.figures.gallery import draw_figures
     from tagscan.report.figures.stored import stored_figures
     from tagscan.report.findings import Findings

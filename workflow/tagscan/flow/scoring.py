@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 from pydantic import ValidationError
 
 from tagscan.arrays import Awkward, Table
@@ -19,7 +18,6 @@ from tagscan.export.jets import with_scores
 from tagscan.fields import KeyFault
 from tagscan.fingerprints import digest
 from tagscan.flow import records
-from tagscan.flow.kernels import kernel_cache
 from tagscan.flow.samples import Stock
 from tagscan.generate.cards import whole_lines
 from tagscan.generate.checks import without_processes
@@ -34,9 +32,9 @@ log = logging.getLogger(__name__)
 
 def scored_files(models: Sequence[Model], pipeline: Pipeline, study: Path) -> Iterator[Table]:
     """One table for each of the pipeline's files. `event` counts through all of them from 0."""
-    source, cache = pipeline.source, platformdirs.user_cache_path("tagscan")
+    source = pipeline.source
     extras = sorted(pipeline.channel.extras({name for model in models for name in model.fields}))
-    with tempfile.TemporaryDirectory() as folder, kernel_cache("score", cache, portable=False):
+    with tempfile.TemporaryDirectory() as folder:
         paths = {shard: Path(folder, shard.name) for shard in source.shards("test", {})}
         for shard, path in paths.items():
             generate_shard(source, shard, pipeline.seed, path)

@@ -1,18 +1,20 @@
 """The decorators of every compiled function."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
+from tagscan.physics.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function, **options: bool) -> Function:
-    """Cached only in a folder that the workflow keeps for this very state of the source."""
-    cache = os.environ.get("TAGSCAN_KERNELS") == (numba.config.CACHE_DIR or False)
-    return cast(Function, numba.njit(function, error_model="numpy", **{"cache": cache} | options))
+    """The function, compiled at its first call unless the user's cache has it already."""
+    compiled = numba.njit(function, error_model="numpy", **options)
+    compiled._cache = KernelCache(compiled)
+    return cast(Function, compiled)
 
 
 def inner(function: Function) -> Function:

@@ -5,18 +5,14 @@ some fifty times slower. A node is a row as in forest.py, followed by a leaf's v
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.physics.compiled import kernel
 
-# Never cached: a fit is long, and other jobs share the folder that the cache would go to.
-_compiled = partial(kernel, cache=False)
 
-
-@_compiled
+@kernel
 def _histogram(binned: Array, rows: Array, signed: Array) -> Array:
     """[feature, bin, (jets, weight, signal less background)]"""
     sums = np.zeros((binned.shape[1], 256, 3))
@@ -30,7 +26,7 @@ def _histogram(binned: Array, rows: Array, signed: Array) -> Array:
     return sums
 
 
-@_compiled
+@kernel
 def _best_split(sums: Array, min_leaf: int) -> tuple[int, int, float]:
     """The split that lowers the weighted Gini index most, or feature -1; and the node's balance."""
     jets, weight, balance = sums[0, :, 0].sum(), sums[0, :, 1].sum(), sums[0, :, 2].sum()
@@ -50,7 +46,7 @@ def _best_split(sums: Array, min_leaf: int) -> tuple[int, int, float]:
     return feature, last, balance
 
 
-@_compiled
+@kernel
 def _partition(column: Array, rows: Array, last: int, spare: Array) -> int:
     left = right = 0
     for row in rows:
@@ -62,7 +58,7 @@ def _partition(column: Array, rows: Array, last: int, spare: Array) -> int:
     return left
 
 
-@_compiled
+@kernel
 def boost(
     binned: Array, is_signal: Array, weight: Array, trees: int, min_leaf: int
 ) -> tuple[Array, Array, Array]:
