@@ -17,10 +17,12 @@ class Cost:
     threads: int = 1
     gpus: int = 0  # that it could use
     disk: float = 0  # megabytes that it writes
+    per_thread: float = 0  # more megabytes for each thread, if it gets several
 
-    def mem_mb(self, attempt: int) -> int:
+    def mem_mb(self, attempt: int, threads: int = 1) -> int:
         """The memory to request: with a margin, and more on each retry."""
-        return 100 * math.ceil(self.megabytes * _MEMORY_MARGIN * attempt / 100)
+        megabytes = self.megabytes + (self.per_thread * threads if threads > 1 else 0)
+        return 100 * math.ceil(megabytes * _MEMORY_MARGIN * attempt / 100)
 
     def minutes(self, attempt: int) -> int:
         """The time to request, likewise."""
