@@ -1,14 +1,12 @@
 import os
-from contextlib import ExitStack
 from functools import cache
 
 import pytest
 from hypothesis import settings
 
-from support import KERNELS, Project
+from support import Project
 from tagscan.data.events import read_events
 from tagscan.data.samples import MIXED
-from tagscan.flow.kernels import kernel_cache
 from tagscan.generate.shards import generate_shard
 from tagscan.sources import SOURCES
 from tagscan.sources.base import Keep
@@ -17,13 +15,6 @@ from tagscan.sources.pileup import MinimumBias
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    """Before numba is imported, so that a later run of the tests finds the kernels compiled."""
-    stack = ExitStack()
-    stack.enter_context(kernel_cache("tests", KERNELS))
-    config.add_cleanup(stack.close)
 
 
 @pytest.hookimpl(tryfirst=True)

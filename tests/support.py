@@ -26,7 +26,6 @@ from tagscan.study.library import Library
 
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "tests/studies/tiny.yaml"
-KERNELS = ROOT / ".snakemake/tagscan/kernels"
 TAGSCAN = str(Path(sys.executable).with_name("tagscan"))
 SUMMARIES = {"summarise_study", "draw_figures", "export_hepdata", "write_report"}
 
@@ -35,9 +34,6 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.results = folder / "results/tiny"
-        (folder / ".snakemake/tagscan").mkdir(parents=True)
-        KERNELS.mkdir(parents=True, exist_ok=True)
-        (folder / ".snakemake/tagscan/kernels").symlink_to(KERNELS)
 
     @classmethod
     def create(cls, folder):

@@ -17,4 +17,5 @@ scans:  # what a worse tracker would give
     label: Width of z0 (mm), without silicon strips across the beam
     setting: detector.resolution.z0.constant
     values: [1]
+    systematic: false
 evaluation: {working_points: [0.25, 0.4, 0.6], headline: 0.25}

@@ -28,8 +28,9 @@ scans:
     label: Scale of the track widths
     setting: detector.resolution_scale
     values: [0.75, 1.25]
+    systematic: false
   size:
-    label: Training hemispheres a flavour (A + C)
+    label: Training hemispheres per flavour (A + C)
     setting: [sizes.A, sizes.C]
     values: [[1k, 2k], [3k, 7k]]
 

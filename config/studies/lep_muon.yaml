@@ -27,17 +27,20 @@ scans:
     setting: detector.muon_system.interaction_lengths
     values: [6, 9]
     retrain: false
+    systematic: false
   resolution:
     label: Scale of the muon chambers' widths
     setting: detector.muon_system.resolution_scale
     values: [5]
+    systematic: false
   dedx:
     label: Resolution of dE/dx
     setting: detector.ionisation.resolution
     values: [0.024, 0.048]
     retrain: false
+    systematic: false
   size:
-    label: Training candidates a class (A + C)
+    label: Training candidates per class (A + C)
     setting: [sizes.A, sizes.C]
     values: [[1k, 2k]]
 

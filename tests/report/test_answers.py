@@ -10,12 +10,16 @@ from findings import invented_findings, normal_findings, true_rejection
 from support import shipped
 from tagscan.evaluate.estimates import Estimate
 from tagscan.evaluate.records import Measure, Series
+from tagscan.evaluate.shifts import Shift, total
 from tagscan.generate.processes import process_words
 from tagscan.report.answers import leading, methods
+from tagscan.report.findings import Findings
 from tagscan.report.grids import gains
 from tagscan.report.markup import Quantity
 from tagscan.report.opening import opening
 from tagscan.report.sample import stamp_words
+from tagscan.report.systematics import Breakdown
+from tagscan.report.systematics_table import total_cells
 from tagscan.report.table_files import write_table
 from tagscan.report.verdicts import caveats, warnings
 
@@ -197,3 +201,23 @@ def test_an_optimum_inside_a_scan_is_found(tiny):
 )
 def test_a_small_error_is_not_rounded_to_zero(error, shown):
     assert str(Quantity(0.98766, 0.98766 - error, 0.98766 + error)) == shown
+
+
+def test_settings_that_move_together_are_named_by_one_number(tiny):
+    scans = {
+        "both": {
+            "setting": ["modelling.splitting_bb", "modelling.splitting_cc"],
+            "values": [[0, 0]],
+        },
+        "size": {"values": [[500, 500]]},
+    }
+    findings = Findings("tiny", tiny({"scans": scans, "sizes": {"C": 1000}}), {})
+    assert findings.point_label("both_0_0").endswith("at 0 instead of 1")
+    assert findings.value_labels("size") == ["500 + 500", "1k + 1k"]
+
+
+def test_sources_without_any_effect_have_no_limit():
+    still = Shift(0.0, np.zeros(9), np.zeros(9))
+    assert (
+        total_cells(Breakdown(1, 0, {"x": (still, None)}, total([[still]], 0.01))) == ("none",) * 3
+    )

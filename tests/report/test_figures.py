@@ -14,7 +14,7 @@ from tagscan.report.figures import curves, scans
 from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.gallery import draw_figures, measured_figures
 from tagscan.report.figures.sheet import Sheet, Stamp
-from tagscan.report.figures.style import styled
+from tagscan.report.figures.style import SMALL, styled, typeset
 from tagscan.report.markup import Quantity
 
 LONG = "A label of two hundred letters, with $signs$, κ → √s and \\commands, " * 3
@@ -160,3 +160,29 @@ def test_the_longest_labels_stay_inside_the_figure(tiny, style):
         for name, sheet in sheets[("ATLAS", "ALICE", "LHCb").index(style) :: 3]:
             sheet.finish(stamp)
             assert (name, texts_outside(sheet)) == (name, [])
+
+
+def test_a_curve_ends_where_few_candidates_pass(tiny):
+    study = tiny({"scans": None, "trainings": "single", "taggers": {"fisher": None}})
+    with styled():
+        ((_, sheet),) = curves.performance_curves(normal_findings(study, lambda series, pt: 2.6))
+    passing = [2000 / value for *_, value, _, _ in sheet.panel.numbers()]
+    assert 3 < min(passing) < 10 and max(passing) > 200
+
+
+def test_a_cut_stays_on_one_line_and_lines_fill_their_room():
+    text = "WH, H (120 GeV) → quark pairs; R = 0.4 jets, pT > 15 GeV, |η| < 2.5"
+    with styled():
+        figure = Sheet().figure
+        for room in np.arange(1.5, 5, 0.25):
+            lines = typeset(text, room)
+            assert figure.text(0, 0, lines, size=SMALL).get_window_extent().width <= room * 161
+            assert "|η| < 2.5" in lines and "> 15 GeV" in lines
+        whole = figure.text(0, 0, typeset(text), size=SMALL).get_window_extent().width / 160
+    assert "\n" not in typeset(text, 1.03 * whole)
+
+
+def test_a_frozen_tagger_has_the_open_marker_even_alone():
+    with styled():
+        axes = forest([Row("", {"frozen": Quantity(2, 1, 3)})], "Ratio").panel.axes
+    assert axes.lines[1].get_markerfacecolor() == "white"

@@ -139,11 +139,10 @@ def test_onnx_gives_our_scores(own, results, project):
     assert agreement(project.results, "bdt", "cascade") < 1e-4
 
 
-def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path, monkeypatch):
+def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path):
     project = own.copy(tmp_path / "copy")
     (project.folder / "config/studies/own.yaml").unlink()
     project.write("more.lhe", lhe_text([1.0] * 5))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     project.tagscan("score", "results/own", "events/2.hepmc", "more.lhe", "--output", "out.root")
     with uproot.open(project.folder / "out.root") as file:
         scored = file["candidates"].arrays(library="pd")

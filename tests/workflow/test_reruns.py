@@ -64,7 +64,6 @@ def test_a_broken_study_blocks_no_other_and_may_have_a_rules_name(project):
 
 
 def test_changes_rerun_their_own_part(project):
-    (project.folder / ".snakemake/tagscan/kernels").unlink()
     project.change({"scans": {"resolution": {"values": [1.5, 2]}}})
     tables = {"write_table": 2, "export_corrections": 1}  # The maps hold every variation.
     assert project.would_run("tiny") == ONE_POINT | SUMMARIES_ONCE | tables

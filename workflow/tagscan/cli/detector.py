@@ -55,10 +55,9 @@ def _detector(
     import csv
 
     import numpy as np
-    import platformdirs
 
+    from tagscan.detector.design import widths
     from tagscan.evaluate.records import cell
-    from tagscan.flow.kernels import kernel_cache
     from tagscan.flow.request import LIBRARY
     from tagscan.study.detectors import as_yaml, read_detector
 
@@ -77,18 +76,13 @@ def _detector(
     document, detector = read_detector(LIBRARY, name)
     if output and converts:
         output.write_text(as_yaml(document, Path(name).name), encoding="utf-8")
-    with kernel_cache("detector", platformdirs.user_cache_path("tagscan"), portable=False):
-        from tagscan.detector.design import widths
+    table = widths(detector, np.array(pt)[:, None], np.array(theta), start)
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    csv.writer(sys.stdout, lineterminator="\n").writerows([table, *(map(cell, r) for r in rows)])
+    if output and not converts:
+        from tagscan.report.figures.detector import save_drawing
 
-        table = widths(detector, np.array(pt)[:, None], np.array(theta), start)
-        rows = zip(*(column.tolist() for column in table.values()), strict=True)
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            [table, *(map(cell, r) for r in rows)]
-        )
-        if output and not converts:
-            from tagscan.report.figures.detector import save_drawing
-
-            save_drawing(detector, Path(name).stem, theta, output)
+        save_drawing(detector, Path(name).stem, theta, output)
 
 
 def _check_output(output: Path, converts: bool, name: str) -> None:

@@ -123,7 +123,7 @@ def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
     pictures = []
     with styled():
         for name, sheet in _figures(found):
-            sheet.save(figures / name, Stamp())
+            sheet.save(figures / name, _stamp(studies))
             pictures.append(Picture.read(figures, name, _CAPTIONS[name.partition("-")[0]]))
     opening, remarks = list(_opening(found)), [*_differences(studies), *_pairing(studies)]
     Page(
@@ -135,6 +135,17 @@ def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
         sections={"Performance": [Part("", pictures[1:], list(_blocks(found)))]},
     ).write(folder / "report.html")
     return [*opening, *remarks]
+
+
+def _stamp(studies: Sequence[Finished]) -> Stamp:
+    """What was simulated: once if the studies agree, and otherwise for each."""
+    first = studies[0].simulated
+    if first and all(study.simulated == first for study in studies):
+        return Stamp(beams=first[0], sample=first[1])
+    each = (
+        f"{s.name}: {'; '.join(filter(None, s.simulated))}." for s in studies if any(s.simulated)
+    )
+    return Stamp(sample=" ".join(each))
 
 
 _CAPTIONS = {

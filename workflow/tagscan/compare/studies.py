@@ -30,6 +30,7 @@ class Finished:
     name: str
     settings: dict[str, Any]
     evaluation: PointEvaluation
+    simulated: tuple[str, ...] = ()  # its beams, and its process with the selection
 
     @classmethod
     def load(cls, name: str, folder: Path) -> "Finished":
@@ -37,7 +38,9 @@ class Finished:
         results, stored = Results(folder), folder / "points" / NOMINAL / "evaluation.npz"
         if not (stored.is_file() and (folder / "provenance.json").is_file()):
             raise UserError(f"{folder}: is not finished. Run its study up to the report.")
-        return cls(name, results.provenance()["settings"], PointEvaluation.load(stored))
+        provenance = results.provenance()
+        simulated = tuple(provenance.get("simulated", ()))
+        return cls(name, provenance["settings"], PointEvaluation.load(stored), simulated)
 
     @cached_property
     def signal(self) -> str | None:

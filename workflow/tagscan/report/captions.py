@@ -8,8 +8,8 @@ FOLDED = SECTIONS[-2:]
 CAPTIONS = {
     "rejection": (
         "Performance",
-        "Rejection against signal efficiency, with 68% bands from the test sample. A lower panel "
-        "has the paired ratios between the curves.",
+        "Rejection against signal efficiency, with 68% bands from the test sample. A curve ends "
+        "where only a handful of candidates pass. Below: the paired ratios between the curves.",
     ),
     "purity": (
         "Performance",

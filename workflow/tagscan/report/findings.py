@@ -21,7 +21,7 @@ from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CURVES, NOMINAL
 from tagscan.report.markup import Quantity, capitalised, percent
 from tagscan.report.settings import ReportParams
-from tagscan.study.points import nominal_value, parse_point, settings_at
+from tagscan.study.points import nominal_value, parse_point, scan_values, settings_at
 from tagscan.study.scans import Value
 from tagscan.study.schema import Published, Study
 from tagscan.taggers.base import MAX_REPLICAS
@@ -254,10 +254,23 @@ class Findings:
         """A scan's label, or else its settings."""
         return self.study.scans[scan].title
 
+    def value_label(self, scan: str, value: Value) -> str:
+        """A scan's value in words. Settings that are equal all through the scan give one number."""
+        own = self.study.scans[scan]
+        values = (*own.values, nominal_value(self.study, scan))
+        together = all(v.numbers and len({*v.numbers}) == 1 for v in values)
+        if together and not any(path.startswith("sizes") for path in own.setting):  # Those add up.
+            return Value(value.items[:1]).label
+        return value.label
+
+    def value_labels(self, scan: str) -> list[str]:
+        """All of a scan's values in words, in their order and with nominal's among them."""
+        return [self.value_label(scan, value) for value in scan_values(self.study, scan)]
+
     def change_label(self, scan: str, value: Value) -> str:
         """A scan's value beside nominal's, as in '1.5 instead of 1'."""
-        nominal = nominal_value(self.study, scan)
-        return value.label + f" instead of {nominal.label}" * (nominal.label != NOMINAL)
+        nominal = self.value_label(scan, nominal_value(self.study, scan))
+        return self.value_label(scan, value) + f" instead of {nominal}" * (nominal != NOMINAL)
 
     def point_label(self, point: str) -> str:
         """A point in words, by the labels of its scans."""

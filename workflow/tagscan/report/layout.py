@@ -12,7 +12,6 @@ import jinja2
 import yaml
 from markupsafe import Markup, escape
 
-from tagscan.report.captions import FOLDED
 from tagscan.report.tables import PUBLISHED, Block
 from tagscan.report.verdicts import Verdict
 
@@ -43,6 +42,7 @@ class Part:
     heading: str = ""
     pictures: list[Picture] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
+    in_sight: int = 6  # of the figures; the others are folded away
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,6 @@ class Page:
         settings = {key: value for key, value in given.items() if key != "published"}
         text = template.render(
             **vars(self),
-            folded=FOLDED,
             published=PUBLISHED,
             settings=yaml.safe_dump(
                 settings, sort_keys=False, default_flow_style=None, allow_unicode=True
@@ -81,4 +80,5 @@ def _with_numbers(text: object) -> Markup:
     """Any text as HTML, with each number and its errors in one piece; uneven ones are stacked."""
     stacked = r'<span class="errors"><span> +\1</span><span> −\2</span></span>'
     html = re.sub(r"(?<=\d) \+([\d.]+) −([\d.]+)", stacked, str(escape(text)))
+    html = re.sub(r"^-(?=\d)", "−", html)
     return Markup(html.replace(" ± ", "&nbsp;±&nbsp;"))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tagscan.study.scans import Value
@@ -29,7 +30,7 @@ class Quantity:
         digits = max(min(first + 1, 3), first, 0)  # Past three decimals, one digit of it will do.
         if abs(up - down) < 0.15 * max(up, down):
             up = down = (up + down) / 2
-        return f"{value:{sign}.{digits}f}", f"{up:.{digits}f}", f"{down:.{digits}f}"
+        return f"{value:{sign}z.{digits}f}", f"{up:.{digits}f}", f"{down:.{digits}f}"
 
     def __str__(self) -> str:
         value, up, down = self.parts()
@@ -67,6 +68,17 @@ def capitalised(text: str) -> str:
 def percent(efficiency: float) -> str:
     """A share in per cent, with its sign."""
     return f"{efficiency * 100:.6g}%"
+
+
+def listing(items: Iterable[str]) -> str:
+    """Such as 'a, b and c'."""
+    *first, last = [*items] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def indefinite(words: str) -> str:
+    """With 'a' or 'an'. A class of one letter is spoken by its name, as in 'an s-jet'."""
+    return f"{'an' if re.match('[aeio]|[fhlmnrsx]-', words) else 'a'} {words}"
 
 
 def scan_value(value: Value) -> str:

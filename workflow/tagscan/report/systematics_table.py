@@ -25,7 +25,7 @@ from tagscan.report.systematics import (
 from tagscan.report.tables import Block, Cell
 from tagscan.study.points import Point
 
-TOTAL, REST, AT_MOST = "Total of the resolved", "The unresolved together", "Total with those"
+TOTAL, REST, AT_MOST = "Total of the resolved", "Limit on the unresolved", "Limit on all"
 _UNRESOLVED, _FEW = " (u)", " (w)"
 
 
@@ -82,7 +82,8 @@ def _rows(findings: Findings, columns: Sequence[Breakdown]) -> list[list[Cell]]:
         label = findings.scan_label(scan)
         for side, point in enumerate(pair):
             if point:
-                value = point.values[0][1].label + _FEW * bool(few_effective(findings, point.name))
+                value = findings.value_label(scan, point.values[0][1])
+                value += _FEW * bool(few_effective(findings, point.name))
                 rows.append([label, value, *(_cell(column, scan, side) for column in columns)])
                 label = ""
     return rows + _total_rows(columns, _FEW.strip() * bool(thin_sources(findings)))
@@ -122,8 +123,10 @@ def total_cells(column: Breakdown) -> tuple[Cell, Cell, Cell]:
     found = column.total
     value, error = 100 * found.value, 100 * found.error
     resolved = Quantity(value, value - error, value + error, mark="%") if value else "none"
-    rest, at_most = (f"< {_rounded(100 * limit)}%" for limit in (found.rest, found.at_most))
-    return resolved, rest if found.rest else "none", at_most
+    rest, at_most = (
+        f"< {_rounded(100 * limit)}%" if limit else "none" for limit in (found.rest, found.at_most)
+    )
+    return resolved, rest, at_most
 
 
 def _rounded(value: float) -> str:

@@ -10,10 +10,10 @@ from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
-from tagscan.report.markup import Quantity, percent, scan_value
+from tagscan.report.markup import Quantity, listing, percent
 from tagscan.report.methods import replicated
 from tagscan.report.systematics import few_effective
-from tagscan.study.points import Point, points_of, scan_values, table_points
+from tagscan.study.points import Point, points_of, table_points
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS
 
 Cell = str | Quantity
@@ -144,7 +144,7 @@ def _by_working_point(findings: Findings) -> list[str]:
 def _nominal(findings: Findings) -> Iterator[Block]:
     header, note = _by_working_point(findings), _errors(findings)
     if names := findings.without_replicas:
-        named = f" for {', '.join(names)}" * findings.has_replicas
+        named = f" for {listing(names)}" * findings.has_replicas
         note += f" Noise from training is not measured{named}."
     for metric in findings.metrics:
         lines = [
@@ -257,7 +257,7 @@ def _mean_ratios(findings: Findings) -> Iterator[Block]:
 
 def _scan(findings: Findings, scan: str) -> Iterator[Block]:
     points, at = points_of(findings.study, scan), findings.headline
-    header = [findings.scan_label(scan), *map(scan_value, scan_values(findings.study, scan))]
+    header = [findings.scan_label(scan), *findings.value_labels(scan)]
     for metric, words in findings.metrics.items():
         lines = [
             (label, [Measure(series, metric, at) for series in line])
@@ -273,7 +273,7 @@ def _scan(findings: Findings, scan: str) -> Iterator[Block]:
 def _grid(findings: Findings, grid: str) -> Iterator[Block]:
     study, at = findings.study, findings.headline
     down, across = study.grids[grid]
-    columns = list(map(scan_value, scan_values(study, across)))
+    columns = findings.value_labels(across)
     header = [
         f"{findings.scan_label(down)} (down), {findings.scan_label(across)} (across)",
         *columns,
@@ -281,9 +281,7 @@ def _grid(findings: Findings, grid: str) -> Iterator[Block]:
     for metric in findings.metrics:
         for label, line in lines_of(findings, points_of(study, down, across)).items():
             cells = iter(_value(findings, Measure(series, metric, at)) for series in line)
-            rows = [
-                [scan_value(v), *(next(cells) for _ in columns)] for v in scan_values(study, down)
-            ]
+            rows = [[row, *(next(cells) for _ in columns)] for row in findings.value_labels(down)]
             title = f"{findings.heading(metric, at, whose=True)}: {label}"
             yield Block(title, header, rows, _errors(findings))
     for metric in findings.metrics:
@@ -304,7 +302,8 @@ def _double_ratios(
             if found := gain.double:
                 mark = findings.mark(found, gain.series, gain.base)
                 cell = Quantity(found.value, found.low, found.high, mark=mark)
-            rows.setdefault(gain.first, [scan_value(gain.first)]).append(cell)
+            name = findings.value_label(findings.study.grids[grid][0], gain.first)
+            rows.setdefault(gain.first, [name]).append(cell)
         words = findings.metrics[metric] + findings.at(findings.headline)
         title = f"Double ratio of {words}: {findings.label(like)}"
         yield Block(title, header, list(rows.values()), note)

@@ -7,7 +7,7 @@ from tagscan.evaluate.records import Measure
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.report.answers import Comparison, methods, scanned, shifts
 from tagscan.report.findings import Findings
-from tagscan.report.markup import Quantity, percent
+from tagscan.report.markup import Quantity, listing, percent
 from tagscan.report.sample import scan_caveats
 from tagscan.report.systematics import weight_warnings
 from tagscan.report.tables import paired_errors
@@ -58,7 +58,7 @@ def caveats(findings: Findings) -> list[str]:
     """What the report leaves out."""
     study, found = findings.study, []
     if names := findings.without_replicas * findings.has_replicas:
-        found.append(f"Noise from training is not measured for {', '.join(names)}.")
+        found.append(f"Noise from training is not measured for {listing(names)}.")
     if missing := len(list(unmatched(study))):
         found.append(
             f"Of the {len(study.published)} published values, {missing} are left out: this study "

@@ -9,9 +9,9 @@ from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
-from tagscan.report.markup import scan_value
 from tagscan.study.points import nominal_value
 
+_NAMED = 3  # The opening names so many scans, so they are shown even if they have no figures.
 _STAR = "* The error leaves out the noise of training."
 
 
@@ -43,7 +43,7 @@ def _method_row(findings: Findings, found: Comparison) -> Row:
         group, label = findings.tagger_label(one.tagger), f"{one.training} / {other.training}"
     else:
         group, label = (
-            f"Over {findings.tagger_label(other.tagger)}",
+            f"Divided by {findings.tagger_label(other.tagger)}",
             findings.tagger_label(one.tagger),
         )
         several = max(len(findings.study.trainings_of(s.tagger)) for s in (one, other)) > 1
@@ -54,14 +54,16 @@ def _method_row(findings: Findings, found: Comparison) -> Row:
 def shift_forests(findings: Findings) -> Figures:
     """For each tagger that is scanned, the scans by how far they move it."""
     for number, tagger in enumerate(scanned(findings)):
-        rows = []
-        for shift in (own for own in shifts(findings, tagger) if is_drawn(findings, own.scan)):
+        rows, every = [], shifts(findings, tagger)
+        largest = [*dict.fromkeys(own.scan for own in every if own.main.significant)][:_NAMED]
+        for shift in (own for own in every if is_drawn(findings, own.scan) or own.scan in largest):
             modes = {"retrained": shift.retrained, "frozen": shift.frozen}
             if not findings.can_retrain(shift.main.series):
                 modes = {"change": shift.main}
             numbers = {name: found.quantity(percent=True) for name, found in modes.items() if found}
-            nominal = nominal_value(findings.study, shift.scan)
-            label = f"{nominal.label} → " * (nominal.label != NOMINAL) + shift.value.label
+            values = nominal_value(findings.study, shift.scan), shift.value
+            nominal, label = (findings.value_label(shift.scan, value) for value in values)
+            label = f"{nominal} → " * (nominal != NOMINAL) + label
             rows.append(Row(label, numbers, findings.scan_label(shift.scan)))
         if rows and (tagger in findings.combined_taggers or not number):
             main = findings.main(tagger)
@@ -87,7 +89,8 @@ def gain_forests(findings: Findings) -> Figures:
                     group = f"{findings.label(like)}: {findings.scan_label(down)} at {change}"
                     double = cell.double and {"double ratio": cell.quantity(findings, cell.double)}
                     numbers = {"factor": cell.quantity(findings, cell.ratio)}
-                    rows.append(Row(scan_value(cell.second), numbers, group, double or {}))
+                    label = findings.value_label(across, cell.second)
+                    rows.append(Row(label, numbers, group, double or {}))
         if rows:
             note = f"Rows: {findings.scan_label(across)}."
             yield f"gain-{grid}", _noted(rows, f"Factor on {_metric(findings)}", note=note)

@@ -86,7 +86,7 @@ def varied_curves(findings: Findings) -> Figures:
         for place in sorted([at, *(others[i] for i in chosen)]):
             shades, span = ("Blues", at) if place < at else ("Oranges", len(points) - 1 - at)
             ink: Any = colormaps[shades](0.3 + 0.55 * abs(place - at) / (span or 1))
-            label = values[place].label
+            label = findings.value_label(scan, values[place])
             label += " (nominal)" * (place == at and label != NOMINAL)
             ink = ink if all(value.numbers for value in values) else colour(len(styles))
             styles[line[place]] = label, {"color": "black" if place == at else ink}

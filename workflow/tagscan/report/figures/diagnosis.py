@@ -14,7 +14,7 @@ from tagscan.report.figures.series import tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import capitalised, percent, scan_value
+from tagscan.report.markup import capitalised, percent
 
 _MOST_BARS = 10  # of scans, in the figure of mistags
 
@@ -114,14 +114,15 @@ def mistags(findings: Findings) -> Figures:
     for tagger in scanned(findings)[:1]:
         frozen = [(shift, shift.frozen) for shift in shifts(findings, tagger) if shift.frozen]
         for shift, found in frozen[:_MOST_BARS]:
-            bars[f"{findings.scan_label(shift.scan)}: {scan_value(shift.value)}"] = found.series
+            value = findings.value_label(shift.scan, shift.value)
+            bars[f"{findings.scan_label(shift.scan)}: {value}"] = found.series
     bars = {
         label: series for label, series in bars.items() if findings.has_detail(series, "causes")
     }
     if not (causes and bars):
         return
     labels = [typeset(label, 2.1) for label in bars]
-    left = 0.2 + max(map(inches, labels))
+    left = 0.25 + max(map(inches, labels))
     pitch = 0.12 + 0.14 * max(len(label.splitlines()) for label in labels)
     sheet = Sheet((max(pitch * len(bars), 1.0),), width=5.3 - left, left=left)
     panel, start, key = sheet.panel, np.zeros(len(bars)), {}

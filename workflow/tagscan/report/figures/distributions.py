@@ -121,7 +121,11 @@ def overtraining(findings: Findings, model: Model, scores: Table) -> Figures:
             key[name] = swatch(color=ink)
         panel.log_scale()
         panel.axes.set_ylim(SHARES[0], 1.6)
-        panel.label(y="Share above the score" + f", {fit}" * (len(fits) > 1))
+        panel.label(y="Share above the score")
+        if len(fits) > 1:
+            panel.label(y="Share above")
+            panel.axes.text(0.04, 0.1, fit, transform=panel.axes.transAxes)
+            panel.subject = fit
     sheet.panel.label(title=findings.tagger_label(model.params.name))
     panel.label(x=f"Score ({_unit(model)})")
     samples = {"test": "-", "training": "--"}

@@ -12,7 +12,8 @@ from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, ty
 from tagscan.report.markup import Quantity
 
 _LINE = 0.2  # inches
-_LONGEST_LABEL = 1.9
+_LONGEST_LABEL = 2.05
+_SECOND = ("frozen", "up")  # These columns have the open marker, with or without the other.
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class Row:
 
 def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
     """Draw rows of one `quantity`, about a line at `unity`. Changes in per cent lie about 0."""
-    fullest = sorted(rows, key=lambda row: -len(row.numbers))  # Those set the order of columns.
-    drawn = list(dict.fromkeys(name for row in fullest for name in row.numbers))
+    names = dict.fromkeys(name for row in rows for name in row.numbers)
+    drawn = sorted(names, key=lambda name: name in _SECOND)
+    looks = {name: _marker(max(n, name in _SECOND)) for n, name in enumerate(drawn)}
     columns = {name: 0.0 for row in rows for name in (*drawn, *row.aside)}
     for name in columns:
         cells = [_cell({**row.numbers, **row.aside}.get(name)) for row in rows]
-        columns[name] = 0.12 + max(map(inches, (*cells, *typeset(name, 0.95).splitlines())))
+        columns[name] = 0.18 + max(map(inches, (*cells, *typeset(name, 0.95).splitlines())))
     labels = [typeset(row.label, _LONGEST_LABEL) for row in rows]
     left, right = max(0.6, 0.25 + max(map(inches, labels))), sum(columns.values()) + 0.1
     width = max(5.6 - left - right, 2.1)
@@ -57,8 +59,8 @@ def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
             shift = 0.075 * (drawn.index(name) - (len(drawn) - 1) / 2) * (len(row.numbers) > 1)
             value, low, high = _shown(number)
             limit = {"marker": ">"} if np.isnan(high) else {}
-            axes.plot([low, high], [y + shift] * 2, color=colour(drawn.index(name)), linewidth=1.4)
-            axes.plot(value, y + shift, **_marker(drawn.index(name)) | limit)
+            axes.plot([low, high], [y + shift] * 2, color=looks[name]["color"], linewidth=1.4)
+            axes.plot(value, y + shift, **looks[name] | limit)
         for name, number in {**row.numbers, **row.aside}.items():
             series = ": ".join(filter(None, (row.group, row.label)))
             what = f"{quantity}: {name}" if name in drawn else name
@@ -66,14 +68,14 @@ def forest(rows: Sequence[Row], quantity: str, unity: float = 1) -> Sheet:
     end = width
     for name, room in columns.items():
         end += room
-        ink = colour(drawn.index(name)) if name in drawn and len(drawn) > 1 else "black"
+        ink = looks[name]["color"] if name in drawn and len(drawn) > 1 else "black"
         write(end, -0.02, typeset(name, 0.95), ha="right", va="bottom", color=ink, ma="right")
         for row, y in zip(rows, places, strict=True):
             write(end, y, _cell({**row.numbers, **row.aside}.get(name)), ha="right")
     axes.axvline(unity, color=GREY, linewidth=0.8, zorder=0.5)
     _frame(sheet, quantity, unity, height)
     if len(drawn) > 1:
-        sheet.legend({name: swatch(**_marker(i)) for i, name in enumerate(drawn)})
+        sheet.legend({name: swatch(**looks[name]) for name in drawn})
         if sum(inches(name) + 0.5 for name in drawn) < left + width:
             sheet.headroom -= 0.17  # The legend stands beside the names of the columns.
     return sheet
@@ -86,7 +88,7 @@ def _places(
     places, headings, y, group = [], [], 0.04, ""
     for row, label in zip(rows, labels, strict=True):
         if row.group != group:
-            heading = typeset(group := row.group, width, SMALL * 1.05)
+            heading = typeset(group := row.group, width, SMALL * 1.1)
             room = 0.07 + 0.16 * len(heading.splitlines())
             headings.append((y + 0.02 + room / 2, heading))
             y += room

@@ -2,10 +2,9 @@
 
 import logging
 import re
-from collections import deque
+from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from multiprocessing import get_context
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from tagscan.report.figures import comparisons, curves, diagnosis, pairs, scans, systematics
@@ -15,58 +14,58 @@ from tagscan.report.findings import Findings
 from tagscan.report.sample import stamp_words
 
 log = logging.getLogger(__name__)
+_inherited: list[tuple[Findings, Figures, Path]] = []
+"""The work of a forked process. It is inherited, since generators cannot be sent."""
 
 
 def measured_figures(findings: Findings) -> Figures:
     """Those that need nothing but the study and its evaluations."""
+    return chain.from_iterable(_families(findings))
+
+
+def _families(findings: Findings) -> list[Figures]:
+    """None is drawn yet. The larger families come first, so that the cores finish together."""
+    own = [scans.scan_plots, pairs.pair_figures, systematics.rankings]
     if findings.has_thresholds:
-        yield from curves.performance_curves(findings)
-        yield from curves.varied_curves(findings)
-        yield from diagnosis.kinematics(findings)
-        yield from diagnosis.flat_efficiency(findings)
-        yield from diagnosis.mistags(findings)
+        own += [curves.varied_curves, curves.performance_curves]
+        own += [diagnosis.kinematics, diagnosis.flat_efficiency, diagnosis.mistags]
     else:
-        yield from diagnosis.calibration(findings)
-    yield from comparisons.method_forest(findings)
-    yield from comparisons.shift_forests(findings)
-    yield from comparisons.gain_forests(findings)
-    yield from scans.scan_plots(findings)
-    yield from scans.heat_maps(findings)
+        own += [diagnosis.calibration]
+    own += [_detector, comparisons.shift_forests, comparisons.method_forest]
+    return [family(findings) for family in (*own, comparisons.gain_forests, scans.heat_maps)]
+
+
+def _detector(findings: Findings) -> Figures:
     if findings.study.detector.layers:
         from tagscan.report.figures.detector import detector_figures  # which loads numba
 
         yield from detector_figures(findings.study.detector)
-    yield from pairs.pair_figures(findings)
-    yield from systematics.rankings(findings)
 
 
 def draw_figures(findings: Findings, folder: Path, *further: Figures, cores: int = 1) -> None:
     """Save the measured figures and any `further` ones, each as PNG, PDF and CSV.
 
-    Rendering is most of the cost, so with several cores a forked process does that for each.
+    Each core's process draws whole families of figures, so that it loads its fonts only once.
     """
     folder.mkdir()
-    study, running = findings.study, deque[BaseProcess]()
-    looks = study.figures
+    work = [(findings, family, folder) for family in (*further, *_families(findings))]
+    with styled(findings.study.figures.style):
+        if cores == 1:
+            for own in work:
+                _save(*own)
+            return
+        with ProcessPoolExecutor(cores, get_context("fork"), _inherited.extend, (work,)) as pool:
+            list(pool.map(_save_inherited, range(len(work))))
+
+
+def _save_inherited(number: int) -> None:
+    _save(*_inherited[number])
+
+
+def _save(findings: Findings, figures: Figures, folder: Path) -> None:
+    study, looks = findings.study, findings.study.figures
     stamp = Stamp(looks.experiment, looks.status, *stamp_words(study), looks.style == "ATLAS")
-    with styled(looks.style):
-        for name, sheet in chain(measured_figures(findings), *further):
-            name = re.sub(r"[^\w.-]", "_", study.traits.figure_names.get(name, name))
-            log.info("%s", name)
-            if cores == 1:
-                sheet.save(folder / name, stamp)
-                continue
-            if len(running) == cores:
-                _finish(running.popleft())
-            running.append(
-                get_context("fork").Process(target=sheet.save, args=(folder / name, stamp))
-            )
-            running[-1].start()
-    for process in running:
-        _finish(process)
-
-
-def _finish(process: BaseProcess) -> None:
-    process.join()
-    if process.exitcode:
-        raise RuntimeError("a figure could not be saved")
+    for name, sheet in figures:
+        name = re.sub(r"[^\w.-]", "_", study.traits.figure_names.get(name, name))
+        log.info("%s", name)
+        sheet.save(folder / name, stamp)

@@ -1,12 +1,16 @@
 """Curves with their bands, over their ratios to one of them. This needs no study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.style import colour, swatch
+
+_WIDEST = 3  # a band's top over its bottom, as when a handful of candidates pass
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ def draw_curves(
 ) -> dict[str, Any]:
     """Draw the curves, and any ratios below. Returns the handles for a legend, by label."""
     entries = {}
-    for number, curve in enumerate(curves):
+    for number, curve in enumerate(_well_measured(curves) if log else curves):
         style = {"color": colour(number), **curve.style}
         top.line(curve.x, curve.values, curve.label, **style)
         entries[curve.label] = swatch(**style)
@@ -40,3 +44,25 @@ def draw_curves(
         if log if panel is top else high > 6 * low:
             panel.log_scale()
     return entries
+
+
+def _well_measured(curves: Sequence[Curve]) -> list[Curve]:
+    """Without the parts that rest on a few candidates, which would set the scale of both panels."""
+
+    def vague(curve: Curve) -> Array:
+        _, low, high = curve.values
+        wide = high > _WIDEST * low
+        return np.asarray(curve.x)[wide & (np.sum(high <= _WIDEST * low) > 1)]
+
+    def without(rows: Array, x: Any, gaps: Array) -> Array:
+        return np.where(np.isin(x, gaps), np.nan, rows)
+
+    below = [at for curve in curves if curve.ratios is None for at in vague(curve)]
+    return [
+        replace(
+            c,
+            values=without(c.values, c.x, vague(c)),
+            ratios=None if c.ratios is None else without(c.ratios, c.x, np.r_[vague(c), below]),
+        )
+        for c in curves
+    ]

@@ -19,7 +19,7 @@ from matplotlib.ticker import (
 )
 
 from tagscan.arrays import Array
-from tagscan.report.figures.style import SMALL, inches, plain, typeset
+from tagscan.report.figures.style import SMALL, inches, plain, power_of_ten, typeset
 
 Numbers = tuple[str, str, str, object, object, float, float, float]
 """The quantity, series, variable, x, the end of x's bin, and the value with its low and high."""
@@ -31,6 +31,7 @@ class Panel:
 
     axes: Any
     variable: str = ""  # along x, where the axes do not say it themselves
+    subject: str = ""  # what tells it from the other panels, where no title does
     _series: list[tuple[str, str, Sequence[Any], Sequence[Any], Array]] = field(
         default_factory=list
     )
@@ -47,9 +48,9 @@ class Panel:
         """Name its axes, in lines that fit beside them."""
         width, height = self.size
         if x:
-            self.axes.set_xlabel(typeset(x, width + 0.5, 11))
+            self.axes.set_xlabel(typeset(x, width + 0.5, 11.5))
         if y:
-            size = 11.5 if inches(y, 11) < height + 0.1 else 10
+            size = 11.5 if inches(y, 11.5) < height + 0.1 else 10
             self.axes.set_ylabel(typeset(y, height + 0.25, size, most=2), size=size)
         if title:
             self.axes.set_title(typeset(title, width, 10.5), loc="left", pad=4)
@@ -95,13 +96,11 @@ class Panel:
         self._entries.setdefault(label, handle)
 
     def log_scale(self, axis: str = "y") -> None:
-        """Make an axis logarithmic, with plain numbers, and enough of them over any range."""
+        """Make an axis logarithmic, if it has anything positive to show."""
         limits = getattr(self.axes.dataLim, f"interval{axis}")
         if np.isfinite(limits[1]) and limits[1] > 0:
             self.axes.set(**{f"{axis}scale": "log"})
-            own = getattr(self.axes, f"{axis}axis")
-            own.set_major_formatter(FuncFormatter(_plain_number))
-            own.set_minor_formatter(NullFormatter())
+            getattr(self.axes, f"{axis}axis").set_minor_formatter(NullFormatter())
 
     def name_ticks(self, places: Any, names: Sequence[str]) -> None:
         """Put these words along x, in lines that fit between them."""
@@ -129,7 +128,7 @@ class Panel:
         """In the upper corner that needs less room, and then the y axis grows to make that room."""
         axes, width = self.axes, self.size[0]
         labels = [typeset(label, width - 0.7) for label in entries]
-        fitting = int((width - 0.1) // (max(map(inches, labels)) + 0.42))
+        fitting = int((width - 0.1) // (max(map(inches, labels)) + 0.5))
         legend = axes.legend(
             list(entries.values()),
             labels,
@@ -160,20 +159,22 @@ class Panel:
         variable = self.variable or plain(max((axes.get_xlabel() for axes in sharing), key=len))
         title = plain(self.axes.get_title("left"))
         for quantity, label, starts, ends, rows in self._series:
-            name = ": ".join(filter(None, (title, quantity or plain(self.axes.get_ylabel()))))
+            name = ": ".join(
+                filter(None, (title, self.subject, quantity or plain(self.axes.get_ylabel())))
+            )
             for x, x_to, (value, low, high) in zip(starts, ends, rows.T.tolist(), strict=True):
                 if not np.isnan([value, low, high]).all():
                     yield name, label, variable, x, x_to, value, low, high
 
 
-def _plain_number(value: float, position: object = None) -> str:
-    power = np.log10(value) if value > 0 else 0
-    return f"$10^{{{power:.0f}}}$" if abs(power) > 3.99 and power % 1 < 1e-9 else f"{value:g}"
-
-
 def _log_ticks(axis: Any, length: float) -> None:
+    """Enough labels over any range: plain numbers, or all powers of ten if some would be long."""
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
+    if decades >= 2.4 and (low <= 1e-4 or high >= 1e4):
+        axis.set_major_formatter(FuncFormatter(lambda x, _: power_of_ten(round(np.log10(x)))))
+    else:
+        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
     if decades < 0.8:
         axis.set_major_locator(MaxNLocator(max(int(2 * length), 3), steps=[1, 2, 5, 10]))
         axis.set_minor_locator(NullLocator())

@@ -12,7 +12,6 @@ from tagscan.report.figures.series import metric_suffix, noise_note, tagger_styl
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, inches, intervals, swatch, typeset
 from tagscan.report.findings import Findings
-from tagscan.report.markup import scan_value
 from tagscan.report.tables import lines_of
 from tagscan.study.points import Point, points_of, scan_values
 from tagscan.study.scans import Value
@@ -41,9 +40,12 @@ def scan_plots(findings: Findings) -> Figures:
     study, at = findings.study, findings.headline
     for scan in (scan for scan in study.scans if is_drawn(findings, scan)):
         values, lines = scan_values(study, scan), _main_lines(findings, points_of(study, scan))
-        (x, to_scale), names = _places(values), list(map(scan_value, values))
+        (x, to_scale), names = _places(values), findings.value_labels(scan)
         ordered = all(value.numbers for value in study.scans[scan].values)
-        listed = [v.items[0] if len(v.numbers or ()) == 1 else v.label for v in values]
+        listed = [
+            v.items[0] if len(v.numbers or ()) == 1 else n
+            for v, n in zip(values, names, strict=True)
+        ]
         for metric in findings.metrics:
             sheet, entries = Sheet((2.6, 1.3)), {}
             top, bottom = sheet.panels[:, 0]
@@ -79,7 +81,7 @@ def heat_maps(findings: Findings) -> Figures:
     """One panel for each tagger's first training, retrained and frozen; all on one colour scale."""
     study, metric, at = findings.study, findings.main_metric, findings.headline
     for grid, scans in study.grids.items():
-        rows, columns = ([*map(scan_value, scan_values(study, scan))] for scan in scans)
+        rows, columns = map(findings.value_labels, scans)
         found = {
             label: [findings.estimate(Measure(series, metric, at)) for series in line]
             for label, line in _main_lines(findings, points_of(study, *scans)).items()

@@ -6,6 +6,7 @@ from typing import Any
 from tagscan.evaluate.records import Series
 from tagscan.report.figures.style import colour
 from tagscan.report.findings import Findings
+from tagscan.report.markup import listing
 from tagscan.study.schema import Study
 
 DASHES = ("-", "--", "-.", ":")
@@ -40,4 +41,4 @@ def noise_note(findings: Findings, pairs: Iterable[tuple[Series, Series]]) -> st
         if not findings.same_model(*pair)
     )
     names = [name for name in dict.fromkeys(labels) if name in findings.without_replicas]
-    return f"Ratios with {', '.join(names)} leave out the noise of training." * bool(names)
+    return f"Ratios with {listing(names)} leave out the noise of training." * bool(names)

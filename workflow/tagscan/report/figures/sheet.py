@@ -98,7 +98,7 @@ class Sheet:
         if inches(heading, 14) + inches(stamp.beams, 11) > room:  # They would run together.
             sample = typeset("; ".join(filter(None, (stamp.beams, stamp.sample))), room)
         labels = [typeset(label, room - 0.5) for label in self._key]
-        across = max(int(room // (max(map(inches, labels), default=0) + 0.4)), 1)
+        across = max(int(room // (max(map(inches, labels), default=0) + 0.45)), 1)
         titles = max(_lines(panel.axes.get_title("left")) for panel in self.panels[0])
         above = 0.06 + self.headroom + 0.2 * titles
         key = -(-len(labels) // across) * (0.03 + _LINE * max(map(_lines, labels), default=0))
@@ -144,7 +144,7 @@ class Sheet:
     def _heading(self, stamp: Stamp, beams: str, left: float, right: float, y: float) -> None:
         """Piece by piece, since mplhep's whole label draws the figure once more to place them."""
         heading = f"{stamp.experiment} Simulation {stamp.status}"
-        size = min(12.0, 12 * (right - left) / inches(heading, 14.5))
+        size = min(12.0, 12 * (right - left) / inches(heading, 15.5))
 
         def write(text: str, x: float, size: float, **style: Any) -> float:
             places = (self.figure.dpi_scale_trans - self.panel.axes.transAxes).transform((x, y))

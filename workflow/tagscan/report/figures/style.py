@@ -24,7 +24,7 @@ COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
     *("#8C6D31", "#7F7F7F", "#6A3D9A"),
 )
-_CHARACTER = 0.52 / 72  # inches for each point of size: a little more than the mean of a text
+_UNBROKEN = re.compile(r" (?=[<>=≥≤±] |[GT]eV\b|\(%\))|(?<= [<>=≥≤±]) ")  # as in "pT > 15 GeV"
 _TICKS = {"major.size": 6, "minor.size": 3, "major.width": 0.8, "minor.width": 0.6, "major.pad": 4}
 # Each of mplhep's styles is made for a figure of another size.
 _SIZES: dict[Any, Any] = {
@@ -76,16 +76,27 @@ def intervals(found: Sequence[Estimate | Ratio | None]) -> Array:
 
 
 def inches(text: str, size: float = SMALL) -> float:
-    """About how wide the longest line of a text is."""
-    return max(map(len, plain(text, "\n").split("\n"))) * size * _CHARACTER
+    """How wide the longest line of a text is, at this size in points."""
+    return max(map(fonts.ems, plain(text, "\n").split("\n"))) * size / 72
 
 
 def typeset(text: str, width: float = np.inf, size: float = SMALL, most: int | None = None) -> str:
-    """Anyone's text as matplotlib should get it, in at `most` lines of about so many inches."""
-    letters = max(int(min(width / (size * _CHARACTER), 1000)), 8)
-    cut = textwrap.wrap(text, letters, break_on_hyphens=False, max_lines=most, placeholder=" …")
-    lines = map(mathtext, cut)
-    return re.sub(r"\bpT\b", "$p_{T}$", "\n".join(lines)).replace("e⁺e⁻", "$e^{+}e^{-}$")
+    """Anyone's text as matplotlib should get it, in at `most` lines of at most so many inches."""
+    text = _UNBROKEN.sub("\N{NO-BREAK SPACE}", text)
+    letters = int(len(text) * min(width / (fonts.ems(text) * size / 72 or 1), 1))
+    for length in range(max(letters, 8), 7, -1):
+        lines = textwrap.wrap(
+            text, length, break_on_hyphens=False, max_lines=most, placeholder=" …"
+        )
+        if all(fonts.ems(line) * size / 72 <= width for line in lines):
+            break
+    text = "\n".join(map(mathtext, lines)).replace("\N{NO-BREAK SPACE}", " ")
+    return re.sub(r"\bpT\b", f"p{fonts.LOWERED_T}", text)
+
+
+def power_of_ten(exponent: int) -> str:
+    """Such as 10⁻⁴."""
+    return "10" + "".join(fonts.RAISED[sign] for sign in f"{exponent}".replace("-", "−"))
 
 
 def plain(text: str, line_break: str = " ") -> str:
@@ -95,4 +106,5 @@ def plain(text: str, line_break: str = " ") -> str:
         return re.sub(r"[{}_^\\]", "", formula[1])
 
     text = re.sub(r"(?<!\\)\$(.*?)\$", letters, text)
-    return text.replace(r"\$", "$").replace("\n", line_break).strip()
+    text = text.replace(r"\$", "$").replace(fonts.LOWERED_T, "T")
+    return text.replace("\n", line_break).strip()

@@ -61,7 +61,7 @@ def rankings(findings: Findings, models: dict[str, list[Model]]) -> Figures:
     for main, *replicas in (runs for runs in distinct.values() if runs[0].ranking):
         names, kept = list(main.ranking), main.params.tagger.features
         labels = [typeset(name, 2.4) for name in names]
-        left = 0.2 + max(map(inches, labels))
+        left = 0.25 + max(map(inches, labels))
         sheet = Sheet((0.4 + 0.17 * len(names),), width=5.3 - left, left=left)
         panel, rows = sheet.panel, np.arange(len(names))
         colours = [colour(0) if name in kept else "lightgrey" for name in names]
