@@ -19,7 +19,6 @@ from tagscan.channels.jets import PAPER as FEATURES
 from tagscan.data.candidates import join
 from tagscan.data.events import read_events
 from tagscan.data.lists import columns, records
-from tagscan.flow.kernels import IN_PROJECT, kernel_cache
 from tagscan.flow.request import LIBRARY
 from tagscan.results import Results
 from tagscan.taggers.base import TrainingSet, Validation, compress, fit_scaling, scaled
@@ -208,8 +207,7 @@ def svm(bench: Bench) -> Iterator[str]:
 def _with_tokens(folder: Path) -> Awkward:
     pipeline = LIBRARY.load("paper_modern").pipeline
     shards = sorted(folder.glob("results/_samples/*/A_[bl]*_0.root"))
-    with kernel_cache("benchmarks", folder / IN_PROJECT):
-        jets = join(pipeline.candidates(read_events(s), None, "A", ["tokens"]) for s in shards)
+    jets = join(pipeline.candidates(read_events(s), None, "A", ["tokens"]) for s in shards)
     return join([jets[np.arange(0, len(jets), len(jets) // TRANSFORMER_JETS)]])
 
 

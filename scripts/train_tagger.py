@@ -1,8 +1,7 @@
 from tagscan.flow.job import running
-from tagscan.flow.kernels import kernel_cache
 from tagscan.train.settings import TrainParams
 
-with running(snakemake, TrainParams) as job, kernel_cache("taggers"):
+with running(snakemake, TrainParams) as job:
     from tagscan.train.trainings import train
 
     train(job.params, job.input["candidates"], job.checkpoints).save(job.output["model"])

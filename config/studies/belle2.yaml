@@ -24,16 +24,19 @@ scans:
     setting: detector.identification.scale
     values: [0.75, 1.25]
     retrain: false
+    systematic: false
   efficiency:
     label: Scale of the tracking efficiency
     setting: detector.efficiency_scale
     values: [0.9, 0.95]
     retrain: false
+    systematic: false
   background:
     label: Background photons in an event
     setting: detector.background.photons
     values: [0, 6]
     retrain: false
+    systematic: false
   decays:
     label: Decay table
     setting: source.decays
@@ -41,7 +44,7 @@ scans:
     nominal: Pythia
     retrain: false
   size:
-    label: Training mesons a flavour (A + C)
+    label: Training mesons per flavour (A + C)
     setting: [sizes.A, sizes.C]
     values: [[5k, 20k], [20k, 80k]]
 figures: {first: comparisons}

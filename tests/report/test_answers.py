@@ -50,7 +50,7 @@ def test_the_opening_gives_the_true_numbers_in_the_scans_words(gridded):
     assert largest.startswith(
         "“Scale of the widths” moves the light-jet rejection of Trees (bdt) most"
     )
-    assert "2 sources of uncertainty add up to" in total
+    assert "2 sources of uncertainty, less" in total
     assert not re.search("resolution_|pileup_", " ".join(opening(findings)))
 
 

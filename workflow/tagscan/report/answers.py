@@ -133,9 +133,13 @@ def scanned(findings: Findings) -> list[str]:
 
 
 def is_drawn(findings: Findings, scan: str) -> bool:
-    """Whether a scan has figures. Sources that only reweight come by the dozen: they are ranked."""
-    own = findings.study.scans[scan]
-    return not (own.reweights and own.systematic and not own.retrain and len(own.values) <= 2)
+    """Whether a scan has figures. Many sources that only reweight are just ranked."""
+    ranked = [
+        name
+        for name, own in findings.study.scans.items()
+        if own.reweights and own.systematic and not own.retrain and len(own.values) <= 2
+    ]
+    return scan not in ranked or len(ranked) < 4
 
 
 def leading(findings: Findings) -> str:

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tagscan.study.scans import Value
-
 
 @dataclass(frozen=True)
 class Quantity:
@@ -79,8 +77,3 @@ def listing(items: Iterable[str]) -> str:
 def indefinite(words: str) -> str:
     """With 'a' or 'an'. A class of one letter is spoken by its name, as in 'an s-jet'."""
     return f"{'an' if re.match('[aeio]|[fhlmnrsx]-', words) else 'a'} {words}"
-
-
-def scan_value(value: Value) -> str:
-    """A scan's value for a table or an axis."""
-    return value.label

@@ -21,7 +21,7 @@ from tagscan.report.answers import (
 )
 from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
-from tagscan.report.markup import Quantity, percent, scan_value
+from tagscan.report.markup import Quantity, indefinite, listing, percent
 from tagscan.report.pairs import headline_of
 from tagscan.report.systematics import breakdown, main_series, observables, sources
 from tagscan.report.systematics_table import total_cells
@@ -59,16 +59,14 @@ def _level(findings: Findings) -> Iterator[str]:
     series, at, levels = findings.main(leading(findings)), findings.headline, []
     for metric, words in list(findings.metrics.items())[:3]:
         measure = Measure(series, metric, at)
-        levels.append(
-            f"{'an' if words[0] in 'aeio' else 'a'} {words} of {_value(findings, measure)}"
-        )
+        levels.append(f"{indefinite(words)} of {_value(findings, measure)}")
         if known := findings.published(measure):
             value, error = findings.factor * known.value, findings.factor * known.error
             levels[-1] += f" (published: {value:g} ± {error:g})"
     several = len(findings.study.trainings_of(series.tagger)) > 1
     name = findings.tagger_label(series.tagger) + f" with {series.training} training" * several
     start = f"At {percent(at)} {findings.efficiency}, {name}" if at else name
-    text, causes = f"{start} has {' and '.join(levels)}", list(findings.study.traits.causes)
+    text, causes = f"{start} has {listing(levels)}", list(findings.study.traits.causes)
     if (
         REAL_HEAVY_FLAVOUR in causes
         and findings.factor == 1
@@ -89,7 +87,7 @@ def _pairs(findings: Findings) -> Iterator[str]:
             k = metric.factor
             value = Quantity(k * found.value, k * found.low, k * found.high)
             by_words[metric.words].append(f"{value}{'%' * (metric.factor > 1)} for {pair.title}")
-    if parts := [f"{words} is {', '.join(values)}" for words, values in by_words.items()]:
+    if parts := [f"{words} is {listing(values)}" for words, values in by_words.items()]:
         yield f"Its {'; its '.join(parts)}."
 
 
@@ -219,8 +217,10 @@ def _grid(findings: Findings) -> Iterator[str]:
                 end = f"; {_WITHOUT_NOISE}."
             yield (
                 f"For {findings.label(like)}, the factor of {first} from "
-                f"“{findings.scan_label(down)}” at {scan_value(cell.first)} becomes {then} with "
-                f"“{findings.scan_label(across)}” at {scan_value(cell.second)}: a double ratio of "
+                f"“{findings.scan_label(down)}” at {findings.value_label(down, cell.first)} "
+                f"becomes {then} with "
+                f"“{findings.scan_label(across)}” at {findings.value_label(across, cell.second)}: "
+                "a double ratio of "
                 f"{double}{end}"
             )
             return
@@ -242,6 +242,6 @@ def _total(findings: Findings) -> Iterator[str]:
         where = " at its fixed threshold" * findings.has_thresholds
         if totals:
             yield (
-                f"For {findings.tagger_label(series.tagger)}{where}, the resolved ones of {count} "
-                f"sources of uncertainty add up to {' and '.join(totals)}."
+                f"For {findings.tagger_label(series.tagger)}{where}, {count} sources of "
+                f"uncertainty, less those that the test sample cannot resolve, add up to {' and '.join(totals)}."
             )

@@ -9,7 +9,7 @@ from tagscan.evaluate.settings import NOMINAL, Pair
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, capitalised, percent
 from tagscan.report.tables import PUBLISHED, Block, Cell, lines_of, paired_errors
-from tagscan.study.points import points_of, scan_values
+from tagscan.study.points import points_of
 
 _HEADLINE_RATE = 0.01
 _ERRORS = "Errors: test sample only (68%, bootstrap by production event)."
@@ -121,7 +121,7 @@ def change(findings: Findings, metric: PairMetric, series: Series) -> Quantity |
 def scan_blocks(findings: Findings, scan: str) -> Iterator[Block]:
     """Each pair's headline over a scan, and its change from nominal."""
     study = findings.study
-    header = [findings.scan_label(scan), *(value.label for value in scan_values(study, scan))]
+    header = [findings.scan_label(scan), *findings.value_labels(scan)]
     for name, pair in study.evaluation.pairs.items():
         metric, measured = headline_of(name, pair), pair_series(findings, name)
         lines = lines_of(findings, points_of(study, scan))

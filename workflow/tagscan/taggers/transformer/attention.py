@@ -95,7 +95,13 @@ def _mix(projected: Array, first: Array, weights: Array, mixed: Array) -> None:
 
 @kernel
 def _gradients(
-    projected: Array, first: Array, scale: float, weights: Array, kept: Array, outer: Array, found: Array
+    projected: Array,
+    first: Array,
+    scale: float,
+    weights: Array,
+    kept: Array,
+    outer: Array,
+    found: Array,
 ) -> None:
     """`kept` are the weights after dropout, and `outer` is the gradient for the sums."""
     backs = np.zeros((projected.shape[3], weights.shape[2]), np.float32)
