@@ -42,6 +42,7 @@ def tracks_from(vertex, momenta, charges, rng=None, widths=PAPER):
     for name, values, width in zip(PARAMETERS, rows.T, widths, strict=True):
         tracks[name], tracks[f"{name}_error"] = values, width
     tracks["first_hit_radius"] = np.inf
+    tracks["cos_phi"], tracks["sin_phi"] = np.cos(tracks["phi"]), np.sin(tracks["phi"])
     tracks["pt"] = 1 / np.abs(tracks["q_over_pt"])
     tracks["pz"] = tracks["pt"] * tracks["cot"]
     return tracks
@@ -237,7 +238,7 @@ def test_the_sign_says_whether_a_track_crosses_the_axis_ahead(flight):
     origin = flight * np.array([np.cos(phi), np.sin(phi), np.sinh(eta)])
     tracks = tracks_from(origin, 5 * spray(rng, 200, phi, eta, 0.1), rng.choice([-1, 1], 200))
     axis, cuts = np.array([(0, eta, phi)], AXIS), (1.0, 0.5, 3.5, 5.0)
-    _, impact = impact_parameters(tracks, np.array([0, 200]), PRIMARY, axis, BEND, cuts)
+    _, impact = impact_parameters(tracks, np.array([0, 200]), PRIMARY, axis, BEND, cuts, None)
     assert len(impact) == 200
     for name in ("d0", "z0"):
         assert np.mean(np.sign(impact[name]) == np.sign(flight)) > 0.95
@@ -254,7 +255,7 @@ def test_the_fitted_primary_vertex_is_the_hard_one_with_honest_errors():
         decay = tracks_from(vertex + np.array([4, 0, 0]), spray(rng, 3, 0, 0, 0.3), [1, -1, 1], rng)
         events += [soft, hard, decay]
     beams = np.array([(0, 0, 0, 0.01**2, 0, 0, 0.01**2, 0, 40**2)] * 1500, VERTEX)
-    found = fit_primary_vertices(joined(*events), 48 * np.arange(1501), beams, BEND, 0.5)
+    found = fit_primary_vertices(joined(*events), 48 * np.arange(1501), beams, BEND, 0.5, False)
     pulls = np.transpose(
         [(found[x] - own) / np.sqrt(found[x + x]) for x, own in zip("xyz", truth.T, strict=True)]
     )

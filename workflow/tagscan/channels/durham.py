@@ -41,8 +41,9 @@ TRACK_COLUMNS = (
 _CLASSES = {"decay": ("b", "c", "s", "ud", "g", "tau"), "hadron": ("b", "c", "light")}
 _CUTS = {
     "tracks": {"min_pt": 0.3},
-    "token_tracks": {"min_pt": 0.2, "max_d0": 20, "max_z0_sin_theta": 20},
+    "token_tracks": {"min_pt": 0.2, "max_d0": 1000, "max_z0_sin_theta": 1000},
     "vertex": {
+        "primary_seed": "densest",
         "min_v0_pt": 0.15,
         "kaon_window": 0.01,
         "lambda_window": 0.004,

@@ -1,6 +1,7 @@
 """Parts that add neutral `clusters`, with massless `vector` momenta in GeV, and flags `is_photon`.
 
-The deposits of charged particles are taken to be subtracted perfectly.
+The deposits of tracks are taken to be subtracted perfectly. A tracker of layers misses particles
+that still reach the calorimeters, as when a K0S decays late; those give clusters too.
 """
 
 from typing import Annotated
@@ -26,16 +27,18 @@ class Photons(Part):
     min_energy: Positive = 0.1
     efficiency: Probability = 1
 
-    def _stops(self, particles: Table) -> Array:
-        return np.asarray(particles["pdg"] == 22)
+    def _stops(self, pdg: Array) -> Array:
+        return np.asarray((pdg == 22) | (pdg == 11))
 
     def measure(
         self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
     ) -> Awkward:
+        from tagscan.data.lists import flat
         from tagscan.detector.particles import particle_rows, true_particles
 
         particles, rng = true_particles(events), streams("clusters")
-        rows = np.flatnonzero(self._stops(particles))
+        eligible = (particles["charge"] == 0) | bool(detector.layers)
+        rows = np.flatnonzero(self._stops(np.abs(particles["pdg"])) & eligible)
         event, p, theta, phi = (particles[name][rows] for name in ("event", "p", "theta", "phi"))
         (a, b, c), chance = rng.standard_normal((3, len(rows))), rng.random(len(rows))
         clusters = {
@@ -44,22 +47,22 @@ class Photons(Part):
             "theta": theta + b * self.angle,
             "phi": phi + c * self.angle / np.sin(theta),
         }
-        tracks = measured.tracks[measured.tracks.particle >= 0]
-        converted = np.isin(rows, particle_rows(tracks, particles))
-        found = (clusters["e"] > self.min_energy) & (chance < self.efficiency) & ~converted
+        tracks, tracked = measured.tracks, np.zeros(len(particles["event"]), bool)
+        tracked[particle_rows(tracks, particles)[flat(tracks.particle) >= 0]] = True
+        found = (clusters["e"] > self.min_energy) & (chance < self.efficiency) & ~tracked[rows]
         return _with_clusters(measured, take(clusters, found), detector, self.kind == "photons")
 
 
 class NeutralHadrons(Photons):
-    """Likewise, for all other neutral particles."""
+    """Likewise, for hadrons."""
 
     kind: str = "neutral_hadrons"
     stochastic: _Stochastic = 1.2
     angle: _Angle = 0.03
     min_energy: Positive = 0.5
 
-    def _stops(self, particles: Table) -> Array:
-        return np.asarray((particles["charge"] == 0) & (particles["pdg"] != 22))
+    def _stops(self, pdg: Array) -> Array:
+        return np.asarray((pdg != 22) & (pdg != 11) & (pdg != 13))
 
 
 class BeamBackground(Part):

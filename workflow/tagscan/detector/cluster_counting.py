@@ -16,14 +16,18 @@ _CLUSTERS = (
     *(42.94, 23.6, 18.97, 12.98, 12.2, 12.13, 12.24, 12.73, 13.03, 13.29, 13.63, 14.08),
     *(15.56, 16.43, 16.8, 16.95, 16.98),
 )
+_STEPS = 8192  # of an even grid, on which no search is needed
 _LENGTH_POWER = 0.37  # A truncated mean improves more slowly than a count.
 _MIN_PATH = 5.0  # cm
 
 
 def clusters_per_cm(beta_gamma: Array) -> Array:
-    """The mean number of primary clusters."""
-    log = np.interp(np.log(beta_gamma), np.log(_BETA_GAMMA), np.log(_CLUSTERS))
-    return np.asarray(np.exp(log))
+    """The mean number of primary clusters, to 0.1% of the curve between the table's points."""
+    knots = np.log(_BETA_GAMMA).tolist()
+    grid = np.linspace(knots[0], knots[-1], _STEPS + 1)
+    curve = np.exp(np.interp(grid, knots, np.log(_CLUSTERS))).astype("f4")
+    place = (np.log(beta_gamma) - knots[0]) * (_STEPS / (knots[-1] - knots[0]))
+    return np.asarray(curve.take((place + 0.5).astype(np.intp), mode="clip"))
 
 
 class ClusterCounting(Part):
@@ -47,16 +51,14 @@ class ClusterCounting(Part):
     def measure(
         self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
     ) -> Awkward:
-        from tagscan.data.lists import flat
-        from tagscan.detector import particles as truth
+        from tagscan.detector.particles import track_columns, with_evidence
         from tagscan.physics.constants import MASSES
 
-        particles, tracks = truth.true_particles(events), measured.tracks
-        (mass, p), cm = truth.true_momenta(tracks, particles), flat(tracks.gas_path) / 10
-        mean, seen = clusters_per_cm(p / mass), cm * self.efficiency > _MIN_PATH
-        deviates = truth.track_deviates(tracks, particles, streams(self.kind))
-        dndx = mean * (1 + deviates * self.relative_error(mean, cm)) * seen
-        expected = clusters_per_cm(flat(tracks.p) / np.array(MASSES)[:, None])
+        tracks = track_columns(measured.tracks, ("gas_path", "beta_gamma"), self.kind)
+        mean, cm = clusters_per_cm(tracks["beta_gamma"]), tracks["gas_path"] / 10
+        seen = cm * self.efficiency > _MIN_PATH
+        dndx = mean * (1 + tracks["deviate"] * self.relative_error(mean, cm)) * seen
+        expected = clusters_per_cm(tracks["p"] / np.array(MASSES, "f4")[:, None])
         pulls = (dndx / expected - 1) / self.relative_error(expected, cm) * seen
-        measured["tracks"] = truth.with_evidence(tracks, pulls, {"dndx": dndx})
+        measured["tracks"] = with_evidence(measured.tracks, pulls, {"dndx": dndx})
         return measured

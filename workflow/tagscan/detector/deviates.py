@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from tagscan.physics.compiled import inner
+from tagscan.arrays import Array
+from tagscan.physics.compiled import inner, kernel
 
 Key = np.uint64
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -42,3 +43,13 @@ def normals(key: Key, number: int) -> tuple[float, float]:
     pair = child(key, number)
     radius, angle = math.sqrt(2 * exponential(pair, 0)), 2 * math.pi * uniform(pair, 1)
     return radius * math.cos(angle), radius * math.sin(angle)
+
+
+@kernel
+def normal_and_uniform(keys: Array, number: int) -> Array:
+    """[2, key]: each key's n-th normal deviate, and its n-th uniform one."""
+    found = np.empty((2, len(keys)), np.float32)
+    for i, key in enumerate(keys):
+        own = child(key, number)
+        found[0, i], found[1, i] = normals(own, 0)[0], min(uniform(own, 1), 1 - 2.0**-24)
+    return found

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagscan.detector.deviates import Key, child, exponential, uniform
-from tagscan.detector.geometry import CHAMBER, Course, Geometry, set_coordinates
+from tagscan.detector.geometry import CHAMBER, DISKS, Course, Geometry, set_coordinates
 from tagscan.physics.compiled import inlined, inner
 from tagscan.physics.constants import ELECTRON, KAON, MUON, PION, PROTON, c_tau
 from tagscan.physics.covariance import Matrix, highland
@@ -16,6 +16,7 @@ from tagscan.physics.covariance import Matrix, highland
 # Both figures are silicon's, in GeV (Molière's chi_c, and hbar c over the nuclear radius).
 _RUTHERFORD, _LARGEST_KICK = 0.0051, 0.054
 _CORE = 3.0  # widths
+_SQUARELY = 0.3  # the sine of an angle of incidence, across the beam
 _PION_FLIGHT, _KAON_FLIGHT = c_tau(211) / PION, c_tau(321) / KAON  # mm for each GeV
 
 
@@ -53,15 +54,36 @@ def decay_path(pdg: float, pt: float, key: Key) -> float:
     return pt * (_PION_FLIGHT if pdg == 211 else _KAON_FLIGHT) * exponential(key, 0)
 
 
+@inlined
+def _free_paths(surface: Any, is_photon: bool) -> float:
+    return float(7 / 9 * surface.radiation_lengths if is_photon else surface.interaction_lengths)
+
+
+@inner
+def surely_passes(geometry: Geometry, line: Course, is_photon: bool, depth: float) -> bool:
+    """Whether a neutral particle would not use up `depth` even if it met every layer.
+
+    That spares most of them the search for their crossings.
+    """
+    across = along = 0.0
+    for surface in geometry.surfaces:
+        if surface.shape == DISKS:
+            along += _free_paths(surface, is_photon)
+        elif abs(line.d0) < _SQUARELY * surface.radius:
+            across += _free_paths(surface, is_photon)
+        else:
+            return False
+    slant = across / math.sqrt(1 - _SQUARELY**2) + along / abs(line.cot)
+    return depth > slant * math.sqrt(1 + line.cot**2)
+
+
 @inner
 def interaction(geometry: Geometry, count: int, is_photon: bool, depth: float) -> int:
     """The crossing at which `depth` mean free paths are used up, or else `count`."""
     for k in range(count):
         at = geometry.crossings[k]
         if at.reached:
-            surface = geometry.surfaces[at.surface]
-            own = 7 / 9 * surface.radiation_lengths if is_photon else surface.interaction_lengths
-            depth -= own * at.share * at.thickness
+            depth -= _free_paths(geometry.surfaces[at.surface], is_photon) * at.share * at.thickness
             if depth < 0:
                 return k
     return count
@@ -85,7 +107,7 @@ def leave_hits(geometry: Geometry, count: int, course: Course, key: Key) -> Hits
             wires += at.hit * crossed * surface.efficiency
             gas_path += at.hit * at.share * at.thickness * (surface.outer_radius - surface.radius)
         else:
-            at.hit = at.reached and surface.hits > 0 and uniform(own, 0) < surface.efficiency
+            at.hit = at.reached and surface.hits > 0 and _responds(surface, own)
             at.scattering = highland(thickness)
             hits += at.hit * surface.hits
             missing += surface.hits > 0 and not (at.hit or last)
@@ -95,6 +117,11 @@ def leave_hits(geometry: Geometry, count: int, course: Course, key: Key) -> Hits
             first_radius = first_radius if last else _innermost(surface, at)
             last = k + 1
     return Hits(last, hits, wires, missing, first_radius, gas_path)
+
+
+@inlined
+def _responds(surface: Any, key: Key) -> bool:
+    return bool(surface.efficiency == 1 or uniform(key, 0) < surface.efficiency)
 
 
 @inlined

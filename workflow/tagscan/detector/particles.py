@@ -1,12 +1,16 @@
 """The true particles of events as flat columns, and the one that each track comes from."""
 
+from collections.abc import Iterable
+from zlib import crc32
+
 import awkward as ak
 import numpy as np
 
 from tagscan.arrays import Array, Awkward, Table, offsets, owners
 from tagscan.data.lists import columns, flat, lengths, with_fields
 from tagscan.data.truth import Origin
-from tagscan.physics.constants import MASSES, SPECIES
+from tagscan.detector.deviates import normal_and_uniform
+from tagscan.physics.constants import SPECIES
 
 
 def true_particles(events: Awkward) -> Table:
@@ -40,20 +44,17 @@ def true_species(tracks: Awkward, particles: Table) -> tuple[Array, Array]:
 def with_evidence(tracks: Awkward, pulls: Array, measured: Table) -> Awkward:
     """The tracks with these measured fields, and with the pulls [species, track] of one more
     measurement added to their `electron_chi2` to `proton_chi2`."""
-    names = [f"{species}_chi2" for species in SPECIES]
-    before = [flat(tracks[name]) if name in tracks.fields else 0 for name in names]
+    names, items = [f"{species}_chi2" for species in SPECIES], ak.flatten(tracks)
+    before = [np.asarray(items[name]) if name in items.fields else 0 for name in names]
     chi2 = {name: own + pull**2 for name, own, pull in zip(names, before, pulls, strict=True)}
     return with_fields(tracks, chi2 | measured)
 
 
-def track_deviates(tracks: Awkward, particles: Table, rng: np.random.Generator) -> Array:
-    """A unit deviate for each track in turn. Those of one particle take theirs by charge."""
-    deviates = rng.standard_normal((len(particles["p"]), 2), "f4")
-    return np.asarray(deviates[particle_rows(tracks, particles), 1 * flat(tracks.charge > 0)])
-
-
-def true_momenta(tracks: Awkward, particles: Table) -> tuple[Array, Array]:
-    """For each track in turn, the mass and momentum that decide its speed, in GeV."""
-    species, own = true_species(tracks, particles)
-    p = np.where(own, particles["p"][particle_rows(tracks, particles)], flat(tracks.p))
-    return np.take(MASSES, species), p
+def track_columns(tracks: Awkward, names: Iterable[str], part: str) -> Table:
+    """For each track in turn, in single precision: these fields, its momentum `p`, and the
+    `deviate` and the `chance` that it has in this part, whatever else the detector finds."""
+    items = ak.flatten(tracks)
+    found = {n: own.astype("f4") for n, own in columns(items, {*names, "pt", "cot"}).items()}
+    deviate, chance = normal_and_uniform(np.ascontiguousarray(items["key"]), crc32(part.encode()))
+    p = found["pt"] * np.sqrt(1 + found["cot"] ** 2)
+    return found | {"p": p, "deviate": deviate, "chance": chance}

@@ -16,11 +16,13 @@ from tagscan.detector.hits import (
     leave_hits,
     mass_of,
     set_covariance,
+    surely_passes,
 )
 from tagscan.detector.settings import Cylinder, Dependence, Detector, Resolution
 from tagscan.physics.compiled import inner
 from tagscan.physics.constants import CURVATURE_PER_TESLA, PION
 from tagscan.physics.covariance import (
+    ZERO,
     Shape,
     Vector,
     correlated,
@@ -30,11 +32,15 @@ from tagscan.physics.covariance import (
 )
 from tagscan.physics.helix import HELIX, Helix, perigee, wrapped
 
-_TRUTH = [("origin", "i1"), ("start", "u1"), ("particle", "i4"), ("end", "f4")]
+_TRUTH = [
+    *(("origin", "i1"), ("start", "u1"), ("particle", "i4")),
+    *(("end", "f4"), ("beta_gamma", "f4"), ("key", "u8")),
+]
 _HITS = [("gas_path", "f4"), ("wires", "i2"), ("hits", "u1"), ("missing_inner_hits", "u1")]
 TRACK = np.dtype([*HELIX.descr, ("lepton", "i1"), *_TRUTH, *_HITS], align=True)
 """A helix, a lepton flag and its hits; as truth, its particle, a mark of where that started,
-and the transverse path from the perigee after which it decayed or interacted."""
+the transverse path from the perigee after which it decayed or interacted, its momentum over its
+mass, and the key of the deviates that the detector's parts take for it."""
 _MAX_SECONDARIES = 8
 MAX_TRACKS_PER_PARTICLE = 2 * (1 + _MAX_SECONDARIES)  # each with a fake
 _SECONDARY_KICK = 0.3  # GeV, in each direction across the parent
@@ -45,7 +51,7 @@ _MATERIAL, _FAKE = int(Origin.MATERIAL), int(Origin.FAKE)
 
 # What each of a particle's deviates is for.
 _FOUND, _IMPACT, _ANGLES, _MOMENTUM, _TAIL, _LEPTON, _FAKED, _GHOST, _DEPTH, _SHOWER = range(10)
-_DECAY, _LAYERS = 10, 11
+_DECAY, _LAYERS, _PARTS = 10, 11, 12
 
 
 class Tracker(NamedTuple):
@@ -167,6 +173,7 @@ def _set_parameters(track: Helix, course: Course, q_over_pt: float, error: Vecto
     track.q_over_pt = q_over_pt + error[4]
     track.pt = 1 / abs(track.q_over_pt)
     track.pz = track.pt * track.cot
+    track.cos_phi, track.sin_phi = math.cos(track.phi), math.sin(track.phi)
 
 
 @inner
@@ -204,9 +211,7 @@ def _by_hits(
     if not is_determined(true):
         return False
     scale = tracker.scale * tracker.mismodel * _tail(tracker, key)
-    error = plus(
-        (0.0, 0.0, 0.0, 0.0, 0.0), scale, plus(kicks, 1.0, correlated(true, _deviates(key)))
-    )
+    error = plus(ZERO, scale, plus(kicks, 1.0, correlated(true, _deviates(key))))
     _set_parameters(track, course, p.charge / p.pt, error)
     # Reconstruction knows the hits and what it measured, and takes a pion that left the beam.
     assumed, _ = fit_covariance(crossings, shape, beta_p(track.pt, track.cot, PION), True)
@@ -249,6 +254,8 @@ def _measure(
         return n
     track.lepton = _lepton(tracker, abs(p.pdg), key) if track.pt > tracker.lepton_min_pt else 0
     track.end = fate.course.start + fate.interacts if fate.interacts else fate.course.stop
+    track.beta_gamma = p.pt * math.sqrt(1 + fate.course.cot**2) / mass_of(abs(p.pdg))
+    track.key = child(key, _PARTS)
     # The last bits of where it started are as good as a hash.
     track.origin, track.start = p.origin, np.float32(p.x + p.y + p.z).view(np.uint32) & 255
     return n + 1
@@ -327,10 +334,11 @@ def _fate(tracker: Tracker, geometry: Geometry | None, p: Particle, key: Key) ->
         return Fate(Course(d0, z0, phi, cot, curvature, start, np.inf), 0, way)
     stop = start + decay_path(abs(p.pdg), p.pt, child(key, _DECAY))
     course = Course(d0, z0, phi, cot, curvature, start, stop)
+    depth = exponential(key, _DEPTH) if interacts else np.inf
+    if not p.charge and surely_passes(geometry, course, p.pdg == 22, depth):
+        return Fate(course, 0, 0.0)
     count = cross(geometry, course)
-    end = (
-        interaction(geometry, count, p.pdg == 22, exponential(key, _DEPTH)) if interacts else count
-    )
+    end = interaction(geometry, count, p.pdg == 22, depth)
     return Fate(course, end, geometry.crossings[end].path - start if end < count else 0.0)
 
 

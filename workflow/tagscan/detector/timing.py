@@ -28,30 +28,25 @@ class Timing(Part):
     def measure(
         self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
     ) -> Awkward:
-        from scipy.special import ndtr
-
-        from tagscan.data.lists import flat
-        from tagscan.detector import particles as truth
+        from tagscan.detector.particles import track_columns, with_evidence
         from tagscan.physics.constants import CURVATURE_PER_TESLA, MASSES
 
-        particles, tracks, rng = truth.true_particles(events), measured.tracks, streams(self.kind)
-        cot, p = flat(tracks.cot), flat(tracks.p)
-        bending = flat(tracks.pt) / abs(CURVATURE_PER_TESLA * detector.field)  # its radius
+        tracks = track_columns(measured.tracks, ("end", "beta_gamma", "q_over_pt_error"), self.kind)
+        pt, p = tracks["pt"], tracks["p"]
+        bending = pt / abs(CURVATURE_PER_TESLA * detector.field)  # its radius
         with np.errstate(invalid="ignore", divide="ignore"):
             to_barrel = 2 * bending * np.arcsin(self.radius / (2 * bending))
-            path = np.fmin(to_barrel, self.half_length / abs(cot))
-        deviates, chance = (truth.track_deviates(tracks, particles, rng) for _ in range(2))
+            path = np.fmin(to_barrel, self.half_length / abs(tracks["cot"]))
         # A track that would have to turn back first is lost, as it is to the tracker.
-        timed = (
-            (path < np.pi * bending) & (path < flat(tracks.end)) & (ndtr(chance) < self.efficiency)
-        )
-        at_light_speed = np.where(timed, path, 1) * np.hypot(1, cot) / _LIGHT
-        mass, true_p = truth.true_momenta(tracks, particles)
-        time = at_light_speed * np.hypot(1, mass / true_p) + self.resolution * deviates
-        ratio = np.array(MASSES)[:, None] / p
-        expected = at_light_speed * np.hypot(1, ratio)
-        blur = expected * ratio**2 / (1 + ratio**2) * flat(tracks.q_over_pt_error * tracks.pt)
-        pulls = (time - expected) / np.hypot(self.resolution, blur) * timed
+        timed = (path < np.pi * bending) & (path < tracks["end"])
+        timed &= tracks["chance"] < self.efficiency
+        at_light_speed = np.where(timed, path, 1) * (p / pt) / _LIGHT
+        time = at_light_speed * np.sqrt(1 + 1 / tracks["beta_gamma"] ** 2)
+        time += self.resolution * tracks["deviate"]
+        ratio = (np.array(MASSES, "f4")[:, None] / p) ** 2
+        expected = at_light_speed * np.sqrt(1 + ratio)
+        blur = expected * ratio / (1 + ratio) * (tracks["q_over_pt_error"] * pt)
+        pulls = (time - expected) / np.sqrt(self.resolution**2 + blur**2) * timed
         squared = p**2 * ((time / at_light_speed) ** 2 - 1) * timed
-        measured["tracks"] = truth.with_evidence(tracks, pulls, {"tof_mass_squared": squared})
+        measured["tracks"] = with_evidence(measured.tracks, pulls, {"tof_mass_squared": squared})
         return measured

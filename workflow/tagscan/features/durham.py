@@ -1,81 +1,77 @@
 """Exclusive Durham jets of measured particles, with what tells their flavours apart. mm, GeV."""
 
+import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import awkward as ak
 import numpy as np
-from scipy.special import softmax
 
-from tagscan.arrays import Array, Awkward, Table, offsets, owners, take
+from tagscan.arrays import Array, Awkward, Table, offsets, take
 from tagscan.data.candidates import stored_list
 from tagscan.data.lists import columns, flat, grouped, lengths, lists, records
 from tagscan.data.truth import Origin
 from tagscan.detector.settings import Detector
 from tagscan.features import jets as lifetime
+from tagscan.features.identification import identification
 from tagscan.features.jets import Features
-from tagscan.features.reductions import at_largest, largest, share, summed
+from tagscan.features.neutrals import hardest_neutrals
+from tagscan.features.reductions import at_largest, largest, summed
 from tagscan.features.tracks import JetTracks
 from tagscan.physics import shapes
-from tagscan.physics.constants import PION, SPECIES
-from tagscan.physics.jets import exclusive_durham
+from tagscan.physics.compiled import inlined, kernel
+from tagscan.physics.constants import PION
+from tagscan.physics.durham import exclusive_durham
 
 if TYPE_CHECKING:
     from tagscan.channels.durham import Clustering
 
-_ABUNDANCE = (0.02, 0.01, 0.8, 0.12, 0.05)  # of the SPECIES in jets, roughly
-_LARGEST_CHI2 = 50.0  # No measurement is surer than this: real ones have tails.
 _HEAVY_ENERGY = 1.0  # GeV that a heavy hadron's products must bring to a jet to label it
+_MOMENTUM = ("px", "py", "pz", "e")
 
 
 def durham_features(
     measured: Awkward, detector: Detector, cuts: "Clustering", tokens: Collection[str]
 ) -> Features:
     """For each jet: its `event`, its features, and its lists, with these columns of tracks."""
-    tracks, count = measured.tracks, cuts.n_jets
-    charged = shapes.four_momenta(ak.with_name(tracks[["pt", "phi", "pz"]], "Momentum3D"), PION)
-    objects = ak.to_packed(ak.concatenate([charged, measured.clusters], axis=1))
-    events = np.flatnonzero(lengths(objects) >= count)
-    jets, members = exclusive_durham(ak.to_packed(objects[events]), count)
-    jets, members, event = ak.flatten(jets), ak.flatten(members), np.repeat(events, count)
-    jet_of, jet = np.full(lengths(objects).sum(), -1), owners(lengths(members))
-    jet_of[offsets(lengths(objects))[event[jet]] + flat(members)] = jet
-    is_track = flat(ak.local_index(objects) < lengths(tracks))
-
-    every = ak.flatten(objects)
-    relative = _relative(every, jets[np.maximum(jet_of, 0)]) | {"is_track": is_track}
-    of_tracks = take(relative, is_track) | _identification(tracks)
-    neutral = take(relative, ~is_track) | {"is_photon": flat(measured.is_photon)}
-    charged, neutral, both = (
-        grouped(records(take(table, own >= 0)), own[own >= 0], len(jets))
-        for table, own in (
-            (of_tracks, jet_of[is_track]),
-            (neutral, jet_of[~is_track]),
-            (relative, jet_of),
-        )
+    tracks, clusters = measured.tracks, measured.clusters
+    momenta, is_track, first = _particles(tracks, clusters)
+    sums, jet_of = exclusive_durham(momenta, first, cuts.n_jets)
+    jets = records(dict(zip(_MOMENTUM, sums.T.copy(), strict=True)), "Momentum4D")
+    counts, relative = (
+        cuts.n_jets * (np.diff(first) >= cuts.n_jets),
+        _relative(momenta, sums, jet_of),
     )
-    axes = records({"pt": jets.pt, "eta": jets.eta, "phi": jets.phi})
-    measured["jets"] = lists(axes, np.bincount(event, minlength=len(measured)))
-    found = JetTracks(measured, detector, cuts, jet_of[is_track])
-    tagged = found.jets
-    fields = {
-        **columns(axes),
+
+    def by_jet(table: Table, among: Array) -> Awkward:
+        rows = np.flatnonzero((jet := jet_of[among]) >= 0)
+        rows = rows[np.argsort(jet[rows], kind="stable")]
+        return grouped(records(take(table, rows)), jet[rows], len(jets))
+
+    charged_rows, neutral_rows = np.flatnonzero(is_track), np.flatnonzero(~is_track)
+    of_tracks = take(relative, charged_rows) | identification(tracks)
+    of_tracks["charge"] = flat(tracks.charge).astype("i1")
+    summed_over = ("e_fraction", "angle", "charge", "kaon_id", "proton_id")
+    charged = by_jet({name: of_tracks[name] for name in summed_over}, charged_rows)
+    of_clusters = take(relative, neutral_rows) | {"is_photon": flat(measured.is_photon)}
+    neutral = by_jet(of_clusters, neutral_rows)
+
+    axes = {name: np.asarray(getattr(jets, name)) for name in ("pt", "eta", "phi")}
+    measured["jets"] = lists(records(axes), counts)
+    found = JetTracks(measured, detector, cuts, jet_of[charged_rows])
+    tagged, significances = found.jets, ("d0_significance", "z0_significance")
+    return {
+        **axes,
         **lifetime.paper_features(tagged),
         **lifetime.further_features(tagged),
         **lifetime.chain_features(tagged),
-        **_composition(jets, both, charged, neutral),
+        **_composition(jets, charged, neutral),
         **_strangeness(jets, charged, found.vertices),
-        **{"event": event, "cause": lifetime.cause(tagged)},
-        "tracks": stored_list(
-            {n: tagged.tracks[n] for n in ("d0_significance", "z0_significance")}
-        ),
+        **{"event": np.repeat(np.asarray(measured.event), counts), "cause": lifetime.cause(tagged)},
+        "tracks": stored_list({name: tagged.tracks[name] for name in significances}),
+        **lifetime.tokens(found, tokens, of_tracks),
+        "neutrals": hardest_neutrals(neutral, "e_fraction", cuts.max_neutrals),
     }
-    hardest = ak.to_packed(
-        neutral[ak.argsort(neutral.e_fraction, ascending=False)[:, : cuts.max_neutrals]]
-    )
-    fields |= lifetime.tokens(found, tokens, of_tracks)
-    fields["neutrals"] = stored_list({n: hardest[n] for n in hardest.fields if n != "is_track"})
-    return fields
 
 
 def hadron_labels(events: Awkward, event: Array, axes: Awkward) -> Array:
@@ -96,41 +92,60 @@ def hadron_labels(events: Awkward, event: Array, axes: Awkward) -> Array:
     return labels
 
 
-def _relative(objects: Awkward, jets: Awkward) -> Table:
-    """Each object beside its own jet."""
-    theta = np.asarray(jets.theta)
-    return {
-        "e_fraction": np.asarray(objects.e / jets.e),
-        "angle": np.arccos(np.clip(np.asarray(shapes.cosine(objects, jets)), -1, 1)),
-        "delta_theta": np.asarray(objects.theta) - theta,
-        "delta_azimuth": np.asarray(objects.deltaphi(jets)) * np.sin(theta),
-    }
+def _particles(tracks: Awkward, clusters: Awkward) -> tuple[Array, Array, Array]:
+    """[particle, px py pz e] with tracks as pions, which are tracks, and each event's first."""
+    t = columns(ak.flatten(tracks), ("pt", "pz", "cos_phi", "sin_phi"))
+    pt, pz = t["pt"].copy(), t["pz"].copy()
+    charged = (pt * t["cos_phi"], pt * t["sin_phi"], pz, np.sqrt(pt**2 + pz**2 + PION**2))
+    neutral = columns(ak.flatten(clusters), _MOMENTUM).values()
+    counts = np.stack([lengths(tracks), lengths(clusters)], axis=1)
+    is_track = np.repeat(np.tile([True, False], len(counts)), counts.ravel())
+    momenta = np.empty((4, len(is_track)))
+    for rows, parts in ((np.flatnonzero(is_track), charged), (np.flatnonzero(~is_track), neutral)):
+        for whole, part in zip(momenta, parts, strict=True):
+            whole[rows] = part
+    return momenta.T, is_track, offsets(counts.sum(axis=1))
 
 
-def _identification(tracks: Awkward) -> Table:
-    """For each track in turn: what was measured, and the probabilities of its species."""
-    chi2 = np.array([flat(tracks[f"{name}_chi2"]) for name in SPECIES])
-    chi2 = np.minimum(chi2 - chi2.min(axis=0), _LARGEST_CHI2)
-    odds = np.log(_ABUNDANCE)[:, None] - chi2 / 2
-    electron, _, _, kaon, proton = softmax(odds, axis=0)
-    return {
-        **{name: flat(tracks[name]) for name in ("dndx", "tof_mass_squared", "charge")},
-        **{"electron_id": electron, "kaon_id": kaon, "proton_id": proton},
-        "kaon_log_odds": odds[3] - odds[2],
-    }
+@kernel
+def _beside_jets(momenta: Array, jets: Array, jet_of: Array) -> Array:
+    found = np.zeros((4, len(momenta)), np.float32)
+    for i in np.flatnonzero(jet_of >= 0):
+        x, y, z, e = momenta[i, 0], momenta[i, 1], momenta[i, 2], momenta[i, 3]
+        jet = jet_of[i]
+        a, b, c, energy = jets[jet, 0], jets[jet, 1], jets[jet, 2], jets[jet, 3]
+        pt, jet_pt = math.sqrt(x * x + y * y), math.sqrt(a * a + b * b)
+        along, aside = a * x + b * y, a * y - b * x
+        across = math.sqrt((b * z - c * y) ** 2 + (c * x - a * z) ** 2 + aside**2)
+        found[0, i], found[1, i] = e / energy, _angle(across, along + c * z)
+        found[2, i] = _angle(pt * c - z * jet_pt, pt * jet_pt + z * c)
+        found[3, i] = _angle(aside, along) * jet_pt / math.sqrt(jet_pt**2 + c * c)
+    return found
 
 
-def _composition(jets: Awkward, both: Awkward, charged: Awkward, neutral: Awkward) -> Features:
-    fraction = both.e_fraction
+@inlined
+def _angle(sine: float, cosine: float) -> float:
+    return math.atan2(np.float32(sine), np.float32(cosine))
+
+
+def _relative(momenta: Array, jets: Array, jet_of: Array) -> Table:
+    """Each particle beside its own jet. `delta_azimuth` is an angle on the sphere."""
+    names = ("e_fraction", "angle", "delta_theta", "delta_azimuth")
+    return dict(zip(names, _beside_jets(momenta, jets, jet_of), strict=True))
+
+
+def _composition(jets: Awkward, charged: Awkward, neutral: Awkward) -> Features:
+    of_tracks, of_clusters = charged.e_fraction, neutral.e_fraction
+    of_hadrons = of_clusters * ~neutral.is_photon
     return {
         **{"jet_energy": jets.e, "jet_mass": shapes.mass(jets), "cos_theta": abs(jets.pz) / jets.p},
         **{"n_charged": lengths(charged), "n_photons": summed(neutral.is_photon)},
-        "charged_fraction": summed(charged.e_fraction),
-        "hadron_fraction": summed(neutral.e_fraction * ~neutral.is_photon),
-        "leading_hadron_fraction": largest(neutral.e_fraction * ~neutral.is_photon),
-        "girth": share(fraction * both.angle, fraction),
-        "dispersion": np.sqrt(summed(fraction**2)),
-        "jet_charge": abs(summed(charged.charge * np.sqrt(charged.e_fraction))),
+        "charged_fraction": summed(of_tracks),
+        "hadron_fraction": summed(of_hadrons),
+        "leading_hadron_fraction": largest(of_hadrons),
+        "girth": summed(of_tracks * charged.angle) + summed(of_clusters * neutral.angle),
+        "dispersion": np.sqrt(summed(of_tracks**2) + summed(of_clusters**2)),
+        "jet_charge": abs(summed(charged.charge * np.sqrt(of_tracks))),
     }
 
 

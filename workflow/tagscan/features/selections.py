@@ -1,7 +1,7 @@
 """The settings and names that the channels with jets share. Units: mm, GeV."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -46,6 +46,7 @@ class TrackSelection(Settings):
 
 
 class Vertexing(Settings):
+    primary_seed: Literal["hardest", "densest"] = "hardest"
     min_significance: Annotated[Number, Field(ge=0, le=100)] = 2
     max_track_chi2: Positive = 10
     max_pair_chi2: Positive = 10

@@ -57,18 +57,21 @@ class JetTracks:
         """For each jet, the tracks that a transformer takes, vetoed ones included."""
         return self._lists(self._passes(self.settings.token_tracks or self.settings.tracks))
 
-    @property
+    @cached_property
     def vertices(self) -> Awkward:
-        """For each jet, as DECAYs with their kinds: its vertices, and the V0s in its cone."""
+        """For each jet, as DECAYs with their kinds: its vertices, and the V0s that belong to it."""
         decays, v0s, axes = self._chains[1], self._v0s, self._axes
         afar = self._displacements[1][v0s["harder"]] > self.settings.loosest.max_z0_sin_theta
         v0s = v0s[~(v0s["is_photon"] & afar)]  # Those photons are of other collisions.
         in_event = np.bincount(v0s["group"], minlength=len(self.measured))
         counts = in_event[axes["event"]]
         jet, v0s = owners(counts), v0s.take(rows_of(offsets(in_event)[axes["event"]], counts))
-        momenta = records({name: v0s[name] for name in ("px", "py", "pz")}, "Momentum3D")
-        directions = records({"pt": 1 + 0 * jet} | take(fields_of(axes), jet), "Momentum3D")
-        near = np.asarray(momenta.deltaR(directions) < self.settings.loosest.cone)
+        if self.jet_of is None:
+            momenta = records({name: v0s[name] for name in ("px", "py", "pz")}, "Momentum3D")
+            directions = records({"pt": 1 + 0 * jet} | take(fields_of(axes), jet), "Momentum3D")
+            near = np.asarray(momenta.deltaR(directions) < self.settings.loosest.cone)
+        else:
+            near = self.jet_of[v0s["harder"]] == jet
         owner, which = np.nonzero(decays["tracks"])
         own = fields_of(decays[owner, which]) | dict.fromkeys(_KINDS, np.zeros(len(owner), bool))
         own["is_second"], strange = which == 1, take(fields_of(v0s), near)
@@ -89,7 +92,8 @@ class JetTracks:
         if not self.detector.primary_vertex.fitted:
             return structured(self.measured.vertex, VERTEX)
         beams, min_pt = structured(self.measured.beam, VERTEX), self.settings.tracks.min_pt
-        return fit_primary_vertices(*self._all_tracks, beams, self._bend, min_pt)
+        alone = self.settings.vertex.primary_seed == "densest"
+        return fit_primary_vertices(*self._all_tracks, beams, self._bend, min_pt, alone)
 
     @cached_property
     def _axes(self) -> Array:
@@ -128,15 +132,9 @@ class JetTracks:
         (every, first), cuts = self._all_tracks, self.settings.loosest
         limits = (self._cone(cuts), cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta)
         counts, impact = impact_parameters(
-            every, first, self._primaries, self._axes, self._bend, limits
+            every, first, self._primaries, self._axes, self._bend, limits, self.jet_of
         )
-        # By falling significance: the generator's own order would tell which tracks are pile-up.
-        falling = 1 / (2 + abs(impact["d0"]) / impact["d0_full_error"])
-        impact = impact.take(np.argsort(owners(counts) + falling, kind="stable"))
         jet = owners(counts)
-        if self.jet_of is not None:
-            members = np.flatnonzero(self.jet_of[impact["row"]] == jet)
-            jet, impact = jet[members], impact.take(members)
         own = every.take(impact["row"])  # On records, `take` is several times as fast as indexing.
         error = "full_error" if self.settings.significance_with_vertex_error else "error"
         cosecant, threshold = np.sqrt(1 + own["cot"] ** 2), self.settings.vertex.min_significance

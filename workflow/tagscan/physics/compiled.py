@@ -12,7 +12,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **options: bool) -> Function:
     """The function, compiled at its first call unless the user's cache has it already."""
-    compiled = numba.njit(function, error_model="numpy", **options)
+    # Left unsaid, `fastmath` would be inherited from whichever kernel calls this one first.
+    compiled = numba.njit(function, error_model="numpy", **{"fastmath": False} | options)
     compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
@@ -28,3 +29,11 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """An `inner` one that is always merged into its caller, so that matrices stay in registers."""
     return kernel(function, _nrt=False, forceinline=True)
+
+
+def reordered(function: Function) -> Function:
+    """An `inlined` one whose arithmetic the compiler may rearrange, and that meets no infinity.
+
+    Its last digits then depend on the processor.
+    """
+    return kernel(function, _nrt=False, forceinline=True, fastmath=True)

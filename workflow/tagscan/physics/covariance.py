@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.physics.compiled import inlined, inner
+from tagscan.physics.compiled import inner, reordered
 
 Vector = tuple[float, float, float, float, float]
 Matrix = tuple[Vector, Vector, Vector, Vector, Vector]
+ZERO = (0.0, 0.0, 0.0, 0.0, 0.0)
 
 CROSSING = np.dtype(
     [
@@ -59,19 +60,19 @@ def highland(radiation_lengths: float) -> float:
     return (0.0136 * (1 + 0.038 * math.log(radiation_lengths))) ** 2 * radiation_lengths
 
 
-@inlined
+@reordered
 def dot(a: Vector, b: Vector) -> float:
     """The scalar product."""
     return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3] + a[4] * b[4])
 
 
-@inlined
+@reordered
 def plus(a: Vector, k: float, b: Vector) -> Vector:
     """a + k b."""
     return a[0] + k * b[0], a[1] + k * b[1], a[2] + k * b[2], a[3] + k * b[3], a[4] + k * b[4]
 
 
-@inlined
+@reordered
 def _plus_outer(m: Matrix, k: float, v: Vector) -> Matrix:
     """m + k v v^T, from its upper half: rounding must not make it asymmetric."""
     a, b, c = plus(m[0], k * v[0], v), plus(m[1], k * v[1], v), plus(m[2], k * v[2], v)
@@ -85,7 +86,7 @@ def _plus_outer(m: Matrix, k: float, v: Vector) -> Matrix:
     )
 
 
-@inlined
+@reordered
 def _shifts(at: Any, helix: Shape) -> tuple[Vector, Vector]:
     """How the parameters move the track there: to its left, and in z at a fixed place along it."""
     cos, sin, k, radius = at.cos_turn, at.sin_turn, helix.bend, 1 / helix.curvature
@@ -95,7 +96,7 @@ def _shifts(at: Any, helix: Shape) -> tuple[Vector, Vector]:
     return sideways, (-helix.cot * sin, 1.0, -helix.cot * along, at.path, -helix.cot * k * lag)
 
 
-@inlined
+@reordered
 def _kinks(at: Any, helix: Shape) -> tuple[Vector, Vector]:
     """How the parameters change with a unit scatter there: in azimuth, and in the polar angle."""
     d0, cot, curvature = helix.d0, helix.cot, helix.curvature
@@ -119,21 +120,27 @@ def _kinks(at: Any, helix: Shape) -> tuple[Vector, Vector]:
     )
 
 
-@inlined
-def _measured(c: Matrix, error: Vector, row: Vector, variance: float) -> tuple[Matrix, Vector]:
-    gain = (dot(c[0], row), dot(c[1], row), dot(c[2], row), dot(c[3], row), dot(c[4], row))
-    weight = -1 / (variance + dot(row, gain))
-    return _plus_outer(c, weight, gain), plus(error, weight * dot(row, error), gain)
+@reordered
+def _times(c: Matrix, v: Vector) -> Vector:
+    return dot(c[0], v), dot(c[1], v), dot(c[2], v), dot(c[3], v), dot(c[4], v)
 
 
-@inner
+@reordered
+def _rows(at: Any, helix: Shape) -> tuple[Vector, Vector]:
+    """How the parameters move the two coordinates that are measured there."""
+    sideways, lengthways = _shifts(at, helix)
+    u, v = plus(ZERO, at.u_sideways, sideways), plus(ZERO, at.v_sideways, sideways)
+    return plus(u, at.u_lengthways, lengthways), plus(v, at.v_lengthways, lengthways)
+
+
+@reordered
 def fit_covariance(
     crossings: Array, helix: Shape, beta_p: float, from_beam: bool
 ) -> tuple[Matrix, Vector]:
     """The covariance at the perigee, and the error that the crossings' kicks leave in the fit.
 
     The crossings rise in path up to the last hit. With `from_beam` all scatter, reached or not:
-    a reconstruction cannot know where the particle started.
+    a reconstruction cannot know where the particle started. Nor does it know of the kicks.
     """
     d, z, f, t, q = _PRIOR
     c = (
@@ -143,23 +150,27 @@ def fit_covariance(
         (0.0, 0.0, 0.0, t * t, 0.0),
         (0.0, 0.0, 0.0, 0.0, q * q),
     )
-    error = zero = (0.0, 0.0, 0.0, 0.0, 0.0)
+    error, is_kicked = ZERO, False
     for k in range(len(crossings) - 1, -1, -1):
         at = crossings[k]
         if k < len(crossings) - 1 and (at.reached or from_beam):
             azimuthal, polar = _kinks(at, helix)
             variance = at.scattering * (1 / beta_p**2)
             c = _plus_outer(_plus_outer(c, variance, azimuthal), variance, polar)
-            if at.kick_phi:
+            if at.kick_phi and not from_beam:
                 error = plus(error, at.kick_phi / beta_p, azimuthal)
-                error = plus(error, at.kick_theta / beta_p, polar)
+                error, is_kicked = plus(error, at.kick_theta / beta_p, polar), True
         if at.hit:
-            sideways, lengthways = _shifts(at, helix)
-            row = plus(plus(zero, at.u_sideways, sideways), at.u_lengthways, lengthways)
-            c, error = _measured(c, error, row, at.u_variance)
-            if at.v_variance:
-                row = plus(plus(zero, at.v_sideways, sideways), at.v_lengthways, lengthways)
-                c, error = _measured(c, error, row, at.v_variance)
+            # One coordinate after the other, but the second's gain need not wait for the first's.
+            u, v = _rows(at, helix)
+            u_gain, v_gain = _times(c, u), _times(c, v)
+            u_weight = -1 / (at.u_variance + dot(u, u_gain))
+            v_gain = plus(v_gain, u_weight * dot(v, u_gain), u_gain)
+            v_weight = -1 / (at.v_variance + dot(v, v_gain)) if at.v_variance else 0.0
+            c = _plus_outer(_plus_outer(c, u_weight, u_gain), v_weight, v_gain)
+            if is_kicked:
+                error = plus(error, u_weight * dot(u, error), u_gain)
+                error = plus(error, v_weight * dot(v, error), v_gain)
     return c, error
 
 
@@ -173,13 +184,13 @@ def is_determined(c: Matrix) -> bool:
     return True
 
 
-@inner
+@reordered
 def correlated(c: Matrix, normals: Vector) -> Vector:
     """Five independent unit deviates as a draw from this covariance, by Cholesky's columns.
 
     d0 follows the first deviate alone, which pairs it as closely as can be between detectors.
     """
-    drawn = (0.0, 0.0, 0.0, 0.0, 0.0)
+    drawn = ZERO
     for k in range(5):
         column = c[k]
         if column[k] > 0:

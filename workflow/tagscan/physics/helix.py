@@ -17,6 +17,7 @@ CORRELATIONS = tuple(map("_".join, combinations(PARAMETERS, 2)))
 HELIX = np.dtype(
     [
         *((n, "f8") for n in (*PARAMETERS, *(f"{n}_error" for n in PARAMETERS), "pt", "pz")),
+        *((n, "f8") for n in ("cos_phi", "sin_phi")),
         *((n, "f4") for n in (*CORRELATIONS, "first_hit_radius")),
         ("is_correlated", "?"),
     ]

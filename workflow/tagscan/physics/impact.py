@@ -18,21 +18,32 @@ IMPACT = np.dtype(
 
 @kernel
 def impact_parameters(
-    tracks: Array, first: Array, primaries: Array, jets: Array, bend: float, cuts: tuple[float, ...]
+    tracks: Array,
+    first: Array,
+    primaries: Array,
+    jets: Array,
+    bend: float,
+    cuts: tuple[float, ...],
+    jet_of: Array | None,
 ) -> tuple[Array, Array]:
     """For each jet's AXIS, how many of its event's tracks pass the cuts; and their IMPACT.
 
     The cuts are the cone, the least pT, and the largest |d0| and |z0 sin(theta)|.
+    If each track's jet is given, no other takes it. A jet's tracks fall in the significance of d0:
+    the generator's own order would tell which are pile-up.
     d0 and z0 are positive where the track crosses the axis in front of the primary vertex.
     """
     cone, min_pt, max_d0, max_z0_sin_theta = cuts
     counts, room, n = np.zeros(len(jets), np.int64), 0, 0
     for jet in jets:
         room += first[jet.event + 1] - first[jet.event]
-    found = np.empty(room, IMPACT)
+    found, order = np.empty(room, IMPACT), np.empty(room, np.int64)
+    keys = np.empty(room)
     for number, jet in enumerate(jets):
         vertex, spread = unpacked(primaries[jet.event])
         for row in range(first[jet.event], first[jet.event + 1]):
+            if jet_of is not None and jet_of[row] != number:
+                continue
             delta_phi = wrapped(tracks[row].phi - jet.phi)
             if abs(delta_phi) >= cone or tracks[row].pt <= min_pt:
                 continue
@@ -49,9 +60,14 @@ def impact_parameters(
             var_d += variance_along(spread, -sin, cos, 0.0)
             var_z += variance_along(spread, slope * cos, slope * sin, -1.0)
             out.d0_full_error, out.z0_full_error = math.sqrt(var_d), math.sqrt(var_z)
+            key, place = number + 1 / (2 + abs(d0) / out.d0_full_error), n
+            while place > n - counts[number] and keys[place - 1] > key:
+                keys[place], order[place] = keys[place - 1], order[place - 1]
+                place -= 1
+            keys[place], order[place] = key, n
             n += 1
             counts[number] += 1
-    return counts, found[:n]
+    return counts, found[order[:n]]
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Jet algorithms, by FastJet: from awkward lists of `px, py, pz, e` to the same, one an event."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -20,22 +19,6 @@ def durham(particles: Awkward, y_cut: float) -> Awkward:
     """The exclusive Durham jets at a resolution y."""
     definition = fastjet.JetDefinitionNoCast(fastjet.ee_kt_algorithm)  # It takes no radius.
     return _cluster(particles, definition, lambda sequence: sequence.exclusive_jets_ycut(y_cut))
-
-
-def exclusive_durham(particles: Awkward, count: int) -> tuple[Awkward, Awkward]:
-    """Exactly so many Durham jets, and for each the places of its particles in their event.
-
-    Every event must have at least that many particles.
-    """
-    definition, members = fastjet.JetDefinitionNoCast(fastjet.ee_kt_algorithm), []
-
-    def jets_of(sequence: Any) -> Awkward:
-        members.append(sequence.exclusive_jets_constituent_index(count))
-        return sequence.exclusive_jets(n_jets=count)
-
-    with warnings.catch_warnings():  # FastJet's wrapper does not count Durham's among the kt ones.
-        warnings.filterwarnings("ignore", "dcut and exclusive jets")
-        return _cluster(particles, definition, jets_of), members[0]
 
 
 def _cluster(particles: Awkward, definition: Any, jets_of: Callable[[Any], Awkward]) -> Awkward:

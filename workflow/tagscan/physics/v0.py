@@ -88,7 +88,7 @@ def _set_circle(circle: Any, row: int, track: Helix, bend: float) -> None:
     circle.row, circle.pt, circle.pz, circle.eta = row, track.pt, track.pz, math.asinh(track.cot)
     circle.radius = 1 / (bend * track.q_over_pt)
     centre = track.d0 + circle.radius
-    circle.x, circle.y = -centre * math.sin(track.phi), centre * math.cos(track.phi)
+    circle.x, circle.y = -centre * track.sin_phi, centre * track.cos_phi
 
 
 @inner

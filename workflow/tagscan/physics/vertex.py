@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.physics.compiled import inner
+from tagscan.physics.compiled import inlined, inner
 from tagscan.physics.covariance import Vector, dot
 from tagscan.physics.helix import Helix, turn_towards
 
@@ -35,7 +35,7 @@ def unpacked(vertex: Any) -> tuple[Position, Symmetric]:
     return (v.x, v.y, v.z), (v.xx, v.xy, v.xz, v.yy, v.yz, v.zz)
 
 
-@inner
+@inlined
 def carried_to(
     track: Helix, bend: float, vertex: Position
 ) -> tuple[float, float, float, float, float, float, float, float]:
@@ -44,7 +44,7 @@ def carried_to(
     Returns d0 and z0; their variances and covariance; cos phi and sin phi; and dz0/ds.
     """
     d0, cot, curvature = track.d0, track.cot, bend * track.q_over_pt
-    cos, sin = math.cos(track.phi), math.sin(track.phi)
+    cos, sin = track.cos_phi, track.sin_phi
     x, y, z = vertex
     new_d0, path, cos_turn, sin_turn, rho = turn_towards(d0, cos, sin, curvature, x, y)
     new_cos, new_sin = cos * cos_turn - sin * sin_turn, sin * cos_turn + cos * sin_turn
@@ -119,7 +119,7 @@ def variance_along(m: Symmetric, x: float, y: float, z: float) -> float:
     return a * x + b * y + c * z
 
 
-@inner
+@inlined
 def _whitened(track: Helix, bend: float, vertex: Position) -> tuple[Row, Row]:
     """Two independent residuals of unit variance: d0, and z0 less what d0 predicts of it."""
     d, z, var_d, var_z, covariance, cos, sin, slope = carried_to(track, bend, vertex)
@@ -200,8 +200,7 @@ def crossing(one: Helix, other: Helix, bend: float) -> Position:
     Of two crossings, the one at which they agree better in z.
     """
     ri, rj = 1 / (bend * one.q_over_pt), 1 / (bend * other.q_over_pt)
-    cos_i, sin_i = math.cos(one.phi), math.sin(one.phi)
-    cos_j, sin_j = math.cos(other.phi), math.sin(other.phi)
+    cos_i, sin_i, cos_j, sin_j = one.cos_phi, one.sin_phi, other.cos_phi, other.sin_phi
     x, y = -(one.d0 + ri) * sin_i, (one.d0 + ri) * cos_i
     ux, uy = -(other.d0 + rj) * sin_j - x, (other.d0 + rj) * cos_j - y
     apart = math.sqrt(ux**2 + uy**2)
@@ -225,8 +224,9 @@ def crossing(one: Helix, other: Helix, bend: float) -> Position:
 @inner
 def momentum_at(track: Helix, bend: float, vertex: Position) -> Position:
     """A track's momentum where it passes the vertex, in GeV."""
-    cos, sin = carried_to(track, bend, vertex)[5:7]
-    return track.pt * cos, track.pt * sin, track.pz
+    cos, sin, pt = track.cos_phi, track.sin_phi, track.pt
+    turn = turn_towards(track.d0, cos, sin, bend * track.q_over_pt, vertex[0], vertex[1])
+    return pt * (cos * turn[2] - sin * turn[3]), pt * (sin * turn[2] + cos * turn[3]), track.pz
 
 
 @inner

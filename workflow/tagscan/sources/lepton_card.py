@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-import numpy as np
 from pydantic import Field
 
 from tagscan.arrays import Table
@@ -82,9 +81,6 @@ class LeptonCard(LeptonSource):
         return []
 
     def columns(self, record: "Record") -> Table:
-        """`higgs_decay`: the PDG number of the two daughters; 0 unless there is one such pair."""
-        event, pdg = record.quarks["event"], np.abs(record.quarks["pdg"])
-        count, total = (np.bincount(event, each, record.count) for each in (None, pdg))
-        decay = np.zeros(record.count, "i4")
-        decay[event] = pdg
-        return {"higgs_decay": np.where((count == 2) & (total == 2 * decay), decay, 0).astype("i4")}
+        from tagscan.generate.higgs_decay import higgs_decays
+
+        return {"higgs_decay": higgs_decays(record)}
