@@ -26,7 +26,7 @@ rule generate_shard:
     priority: shard.priority
     conda:
         flow.environment
-    threads: 1
+    threads: shard.threads
     resources:
         mem_mb=shard.mem_mb,
         runtime=shard.runtime,

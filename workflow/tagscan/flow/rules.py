@@ -127,6 +127,10 @@ class Flow:
         """Keep the last results, and then remove those that this run outdates and leaves be."""
         if not self.workflow.local_exec:
             choose_status_command(self.workflow.executor_settings)
+        elif self.workflow.is_main_process and sys.platform == "linux":  # where forking is safe
+            from tagscan.flow.warm_start import start_warm
+
+            start_warm(self._steps)
         dag = self.workflow.dag
         prune.mark_used({key for job in dag.jobs if (key := job.wildcards.get("sample"))})
         keys: dict[str, dict[Path, str]] = defaultdict(dict)
@@ -241,9 +245,13 @@ class Step:
         if sample := wildcards.get("sample"):
             return digest(sample, wildcards.get("shard") or wildcards.get("part"))
         task = self._task(wildcards)
-        code = fingerprint(self.rule, frozenset(modules_of(task.params)))
+        code = fingerprint(self.rule, self.modules(wildcards))
         params = task.params.model_dump(mode="json")
         return digest(self.rule, code, params, self._upstream(wildcards), task.outside)
+
+    def modules(self, wildcards: Wildcards) -> frozenset[str]:
+        """The modules that define a job's settings."""
+        return frozenset(modules_of(self._task(wildcards).params))
 
     def _upstream(self, wildcards: Wildcards) -> list[list[str]]:
         return [list(map(self.flow.key_of, files(wildcards))) for files in self._inputs]
@@ -294,9 +302,9 @@ class Step:
         offered = "gpu" in self.flow.workflow.resource_settings.resources
         return self.cost(wildcards).gpus if offered else 0
 
-    def mem_mb(self, wildcards: Wildcards, attempt: int) -> int:
+    def mem_mb(self, wildcards: Wildcards, attempt: int, threads: int) -> int:
         """The memory to request."""
-        return self.cost(wildcards).mem_mb(attempt)
+        return self.cost(wildcards).mem_mb(attempt, threads)
 
     def runtime(self, wildcards: Wildcards, attempt: int) -> int:
         """The minutes to request."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import loky
 import numpy as np
 from pydantic import ValidationError
 
@@ -23,6 +24,7 @@ from tagscan.generate.cards import whole_lines
 from tagscan.generate.checks import without_processes
 from tagscan.generate.event_files import count_events, kind_of
 from tagscan.generate.shards import generate_shard
+from tagscan.generate.workers import using_cores
 from tagscan.pipeline import Pipeline
 from tagscan.sources.files import Files
 from tagscan.train.model import Model
@@ -36,8 +38,9 @@ def scored_files(models: Sequence[Model], pipeline: Pipeline, study: Path) -> It
     extras = sorted(pipeline.channel.extras({name for model in models for name in model.fields}))
     with tempfile.TemporaryDirectory() as folder:
         paths = {shard: Path(folder, shard.name) for shard in source.shards("test", {})}
-        for shard, path in paths.items():
-            generate_shard(source, shard, pipeline.seed, path)
+        with using_cores(loky.cpu_count()):
+            for shard, path in paths.items():
+                generate_shard(source, shard, pipeline.seed, path)
         facts = [file for path in paths.values() if (file := source.facts(read_header(path)))]
         pool, done = _pool(pipeline, study, Path(folder)), 0
         for index, (path, factor) in enumerate(zip(paths.values(), _factors(facts), strict=True)):
