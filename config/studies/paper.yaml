@@ -34,19 +34,21 @@ taggers:
 
 scans:
   pileup:
-    label: Luminosity a crossing (1/mb)
+    label: Pile-up luminosity per crossing (1/mb)
     setting: detector.pileup.luminosity
     values: [0.015, 0.030, 0.045]
+    systematic: false  # conditions to choose from, not an uncertainty
   resolution:
     label: Scale of the track widths
     setting: detector.resolution_scale
     values: [0.5, 0.75, 1.25, 1.5]
+    systematic: false
   efficiency:
-    label: Tracking efficiency
+    label: Scale of the tracking efficiency
     setting: detector.efficiency_scale
     values: [0.95, 0.90]
   size:
-    label: Training jets a flavour (A + C)
+    label: Training jets per flavour (A + C)
     setting: [sizes.A, sizes.C]
     values: [[15k, 75k], [55k, 255k], [75k, 315k]]
   mismodel:
@@ -60,7 +62,7 @@ scans:
     values: [0.75, 1.25]
     retrain: false
   splitting:
-    label: Gluon splitting to bb + cc
+    label: Rate of gluon splitting to bb and cc
     setting: [modelling.splitting_bb, modelling.splitting_cc]
     sigma: [[0.5, 0.5], [1.5, 1.5]]  # as CMS varies it
 

@@ -15,6 +15,7 @@ from tagscan import __version__
 from tagscan.data.history import PREFIX
 from tagscan.fingerprints import WORKFLOW, versions
 from tagscan.flow import records
+from tagscan.report.sample import stamp_words
 from tagscan.report.settings import ReportParams
 from tagscan.study.schema import Study
 
@@ -64,6 +65,7 @@ def provenance_of(
             "study": study.seed,
             "taggers": {name: tagger.seed for name, tagger in study.taggers.items()},
         },
+        "simulated": stamp_words(study),
         "samples": sorted(samples),
         "versions": {"python": platform.python_version(), **versions(*required)},
         "stages": stages or {},
