@@ -23,7 +23,7 @@ WORKFLOW = (
     PACKAGE.parents[1] if PACKAGE.parent.name == "workflow" else PACKAGE.parent / "tagscan_workflow"
 )
 _NUMERICAL = {"awkward", "fastjet", "matplotlib", "numba", "numpy", "particle", "scipy", "vector"}
-_PLUMBING = {"tagscan", "tagscan.fingerprints", "tagscan.flow.job", "tagscan.flow.kernels"}
+_PLUMBING = {"tagscan", "tagscan.fingerprints", "tagscan.flow.job"}
 _REMEMBERED = Path(".snakemake/tagscan/checksums")
 _SETTLED_NS = 2 * 10**9  # Within a file system's clock tick, a second edit would leave no trace.
 
