@@ -1,5 +1,7 @@
 """Write small event files, as other programs would."""
 
+import math
+
 import numpy as np
 import pyhepmc
 
@@ -79,3 +81,28 @@ def run_card(**values):
     """The part of a header in which MadGraph lists its settings."""
     rows = "".join(f" {value} = {key} ! remark\n" for key, value in values.items())
     return f"<MGRunCard>\n# 1 = ickkw\n{rows}</MGRunCard>"
+
+
+def zh_lhe_text(decays, energy=240.0, lepton=11, stated=None):
+    """Leptons to ZH. For each event, the Higgs boson's daughter; with 0 it is left undecayed.
+
+    `stated` is the energy in <init>, if that is not the collisions' own.
+    """
+    p = math.sqrt((energy**2 - 216.2**2) * (energy**2 - 33.8**2)) / 2 / energy
+    higgs, beam, events = math.hypot(p, 125), energy / 2, []
+    for pdg in decays:
+        rows = [f"{k * lepton} -1 0 0 0 0 0 0 {k * beam} {beam} 0" for k in (1, -1)]
+        rows.append(f"23 1 1 2 0 0 {-p} 0 0 {energy - higgs} 91.2")
+        rows.append(f"25 {2 if pdg else 1} 1 2 0 0 {p} 0 0 {higgs} 125")
+        mass = {5: 4.8, 4: 1.5}.get(pdg, 0)
+        pair = (
+            ((21, "501 502"), (21, "502 501")) if pdg == 21 else ((pdg, "501 0"), (-pdg, "0 501"))
+        )
+        for k, (own, colours) in zip((1, -1), pair if pdg else (), strict=False):
+            across = k * math.sqrt(62.5**2 - mass**2)
+            rows.append(f"{own} 1 4 4 {colours} {p / 2} {across} 0 {higgs / 2} {mass}")
+        lines = "".join(f"{row} 0 9\n" for row in rows)
+        events.append(f"<event>\n{len(rows)} 1 1 {energy} 0.0078 0.12\n{lines}</event>\n")
+    beam = (stated or energy) / 2
+    init = f"<init>\n{lepton} {-lepton} {beam} {beam} 0 0 0 0 3 1\n0.2 0.002 1 1\n</init>\n"
+    return f'<LesHouchesEvents version="1.0">\n{init}{"".join(events)}</LesHouchesEvents>\n'

@@ -8,7 +8,7 @@ import pyhepmc
 import pytest
 from xopen import xopen
 
-from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc
+from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc, zh_lhe_text
 from support import numbers_in, reconstructed
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
@@ -16,7 +16,8 @@ from tagscan.generate import pythia
 from tagscan.generate.batch import inclusive
 from tagscan.generate.decays import ONLY_DECAYS, decayed
 from tagscan.generate.record import next_events
-from tagscan.sources.base import Jets
+from tagscan.sources.base import Beams, Jets
+from tagscan.sources.files import Files
 
 EVENTS = 120  # more than one batch
 
@@ -143,7 +144,9 @@ def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tm
     assert len(far(kept)[0]) == 0
     (radius, origin), (expected, expected_origin) = far(ours), far(theirs)
     assert len(radius) == pytest.approx(len(expected), rel=0.15)
-    assert np.median(radius) == pytest.approx(np.median(expected), rel=0.2)
+    error = np.sqrt(sum(2 * np.log(r).var() / len(r) for r in (radius, expected)))  # in pairs
+    assert np.log(radius).mean() == pytest.approx(np.log(expected).mean(), abs=3 * float(error))
+    assert error < 0.07
     for kind in (Origin.STRANGE, Origin.BOTTOM):  # The ancestry reaches through the new decays.
         assert np.mean(origin == kind) == pytest.approx(np.mean(expected_origin == kind), abs=0.08)
     photons = [ak.sum(events.shared.pdg == 22) for events in (kept, ours, theirs)]
@@ -234,3 +237,32 @@ def test_a_truncated_lhe_file_is_refused(read, tmp_path):
     (tmp_path / "cut.lhe").write_text(lhe_text([1.0] * 5)[:-60])
     with pytest.raises(UserError, match="truncated: it ends in or after event 5"):
         read(tmp_path / "cut.lhe")
+
+
+@pytest.mark.parametrize(
+    ("energy", "lepton", "stated"),
+    [(240, 11, None), (240.5, -11, 240), (350, 11, 365), (10_000, 13, None)],
+    ids=["plain", "beam spread", "radiation", "muon collider"],
+)
+def test_lhe_events_of_leptons_record_the_higgs_decay(read, tmp_path, energy, lepton, stated):
+    path, decays = tmp_path / "zh.lhe", [5, 4, 3, 21, 1] * 2
+    path.write_text(zh_lhe_text([*decays, 0, 0], energy, lepton, stated))
+    assert Files(files=str(path)).completed().collisions == Beams(
+        (lepton, -lepton), stated or energy
+    )
+    events = read(path, min_momentum=0.05, pythia=["25:onMode = off", "25:onIfAny = 15"])
+    assert events.higgs_decay.tolist() == [*decays, 15, 15]
+
+
+@pytest.mark.parametrize("form", ["hepmc2", "hepmc3"])
+def test_hepmc_events_of_leptons_record_the_higgs_decay(read, tmp_path, form):
+    lines = ["Beams:idA = 11", "Beams:idB = -11", "Beams:eCM = 365", "HiggsSM:ffbar2HZ = on"]
+    lines += ["25:oneChannel = 1 .4 100 5 -5", "25:addChannel = 1 .3 100 21 21"]
+    lines += ["25:addChannel = 1 .3 100 15 -15"]
+    path = write_hepmc(tmp_path / "zh.hepmc", hepmc_events(20, lines=lines), form)
+    with pyhepmc.open(path) as file:
+        daughters = [[d.pid for p in e.particles if p.pid == 25 for d in p.children] for e in file]
+    expected = [abs(next(pdg for pdg in own if pdg != 25)) for own in daughters]
+    assert set(expected) == {5, 21, 15}
+    assert Files(files=str(path)).completed().collisions == Beams((11, -11), 365)
+    assert read(path, min_momentum=0.05).higgs_decay.tolist() == expected

@@ -18,6 +18,11 @@ class Cost:
     gpus: int = 0  # that it could use
     disk: float = 0  # megabytes that it writes
     per_thread: float = 0  # more megabytes for each thread, if it gets several
+    divisible: bool = False  # whether `seconds` are for one thread, and shared among those it gets
+
+    def seconds_on(self, cores: int) -> float:
+        """How long it takes on a machine of so many cores."""
+        return self.seconds / min(self.threads, cores) if self.divisible else self.seconds
 
     def mem_mb(self, attempt: int, threads: int = 1) -> int:
         """The memory to request: with a margin, and more on each retry."""

@@ -1,10 +1,11 @@
-"""Look through a user's event file before any event is used, so that none is dropped in silence."""
+"""Find a user's event files, open them, and tell their formats and their contents apart."""
 
 import glob
 import hashlib
+import io
 import os
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Literal
 
@@ -13,9 +14,6 @@ from xopen import xopen
 from tagscan.errors import UserError
 
 MAX_EVENTS = 1_000_000
-START, END = b"-START_EVENT_LISTING", b"-END_EVENT_LISTING"
-READABLE = (b"HepMC::Asciiv3", b"HepMC::IO_GenEvent")
-LHE_EVENT = (b"<event>", b"<event ")
 _LINES_TO_RECOGNISE = 100
 _LINES_TO_IDENTIFY = 300
 
@@ -30,24 +28,29 @@ def matching(pattern: str) -> list[str]:
     return sorted(str(Path(name)) for name in found if Path(name).is_file())
 
 
-def lines_of(path: Path) -> Iterator[bytes]:
-    """The lines of a file, which may be compressed."""
+def blocks_of(path: Path, size: int) -> Iterator[bytes]:
+    """A file, which may be compressed, in blocks of whole lines and about `size` bytes."""
     try:
         with xopen(path, "rb", threads=0) as file:
-            yield from file
+            while block := file.read(size) + file.readline():
+                yield block
     except Exception as error:  # Each kind of compression has errors of its own.
         cause = getattr(error, "strerror", None) or f"is truncated or damaged: {error}"
         raise UserError(f"{path}: {cause}") from error
 
 
+def _first_lines(path: Path) -> Iterator[bytes]:
+    return chain.from_iterable(map(io.BytesIO, blocks_of(path, io.DEFAULT_BUFFER_SIZE)))
+
+
 def kind_of(path: Path) -> Kind:
     """Tell the format from the first lines, whatever the file's name."""
-    for line in islice(lines_of(path), _LINES_TO_RECOGNISE):
+    for line in islice(_first_lines(path), _LINES_TO_RECOGNISE):
         if line.startswith(b"root\0"):
             return "delphes"
         if b"<LesHouchesEvents" in line:
             return "lhe"
-        if line.strip().endswith(START):
+        if line.strip().endswith(b"-START_EVENT_LISTING"):
             return "hepmc"
     raise UserError(
         f"{path}: is neither an LHE nor a HepMC text file, nor Delphes's. For a table of jets, set "
@@ -61,7 +64,8 @@ def content_of(path: Path) -> str:
         from tagscan.generate.delphes import delphes_content
 
         return delphes_content(path)
-    lines = dropwhile(lambda line: not line.lstrip().startswith((b"E ", b"<event")), lines_of(path))
+    starts = (b"E ", b"<event")
+    lines = dropwhile(lambda line: not line.lstrip().startswith(starts), _first_lines(path))
     return hashlib.sha256(b"".join(map(bytes.strip, islice(lines, _LINES_TO_IDENTIFY)))).hexdigest()
 
 
@@ -74,40 +78,19 @@ def require_distinct(paths: Sequence[Path]) -> None:
         seen[content] = path
 
 
+def require_usable_count(path: Path, events: int) -> None:
+    """Raise a UserError if a file has no event, or more than can be reconstructed together."""
+    if not 0 < events <= MAX_EVENTS:
+        held = f"over {MAX_EVENTS}" if events else 0
+        raise UserError(f"{path}: has {held} events; a file may have 1 to {MAX_EVENTS}")
+
+
 def count_events(path: Path) -> int:
     """The number of events in a file. Raises a UserError unless the file is whole."""
-    kind, events, listings, is_open = kind_of(path), 0, 0, False
-    if kind == "delphes":
+    if kind_of(path) == "delphes":
         from tagscan.generate.delphes import count_delphes
 
-        events = count_delphes(path)
-    for number, line in enumerate(() if kind == "delphes" else lines_of(path), 1):
-        if line.startswith((b"P ", b"V ")):
-            continue
-        text = line.removeprefix(b"\xef\xbb\xbf").strip()
-        if kind == "hepmc" and text.startswith(b"HepMC::") and text.endswith(START):
-            if is_open:
-                raise UserError(f"{path}, line {number}: the listing before this one is truncated")
-            if text.removesuffix(START) not in READABLE:
-                raise UserError(
-                    f"{path}, line {number}: the listing {text.decode()} is in an obsolete format. "
-                    "Only HepMC2 (IO_GenEvent) and HepMC3 (Asciiv3) can be read."
-                )
-            is_open = True
-        elif b"<LesHouchesEvents" in text:
-            if listings:
-                raise UserError(f"{path}, line {number}: joins several LHE files; give them apart")
-            listings, is_open = 1, True
-        elif text.endswith((END, b"</LesHouchesEvents>")):
-            is_open = False
-        elif text.startswith(LHE_EVENT if kind == "lhe" else b"E "):
-            if not is_open:
-                raise UserError(f"{path}, line {number}: an event stands outside any listing")
-            events += 1
-    if is_open:
-        raise UserError(
-            f"{path}: is truncated: it ends in or after event {events}, with no closing line"
-        )
-    if not 0 < events <= MAX_EVENTS:
-        raise UserError(f"{path}: has {events} events; a file may have 1 to {MAX_EVENTS}")
-    return events
+        return count_delphes(path)
+    from tagscan.generate.listings import runs_of
+
+    return sum(1 for _ in runs_of(path, 1))

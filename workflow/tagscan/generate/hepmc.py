@@ -1,90 +1,204 @@
-"""HepMC2 and HepMC3 files, read by pyhepmc."""
+"""Read HepMC2 and HepMC3 text, many events at a time.
 
-import io
+The tests hold the result against the HepMC library's, which builds an object for every particle
+and so takes several times as long.
+"""
+
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-import pyhepmc
 
-from tagscan.arrays import Array, Table, concatenate
+from tagscan.arrays import Array, Table, offsets, owners
 from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError, suggest
-from tagscan.generate.event_files import END, READABLE, START, lines_of
-from tagscan.sources.base import Beams
+from tagscan.generate.chunks import Chunk
+from tagscan.generate.listings import HEPMC3, Run
+from tagscan.generate.words import Lines
 
-_FINAL, _BEAM = 1, 4
 _MAX_GENERATIONS = 200
-_UNITS = [[momentum, length] for momentum in (b"GEV", b"MEV") for length in (b"MM", b"CM")]
 _NOMINAL = ("nominal", "default", "weight", "central", "baseline", "0", "")
 """What generators call the nominal weight."""
+_XYZ = np.arange(3)[:, None]
 
 
-@dataclass(frozen=True)
-class Chunk:
-    """Consecutive events of one listing."""
-
-    record: Table  # flat, in Pythia's columns and units
-    counts: Array  # of each event's rows
-    weights: Array
-    named: Table  # its other weights
-    numbers: Array  # as the file gives them
-    listing: int
-    cross_section: CrossSection | None  # the generator's estimate at the last of them
-
-
-def read_hepmc(path: Path, weight: str | None, size: int) -> Iterator[Chunk]:
-    """The file in chunks of up to `size` events, with the weight of this name or the nominal."""
-    done = 0
-    for listing, events in _events(path, size):
-        records = list(map(_record, events))
-        record = concatenate(records)
-        which = _weight_index(path, events[0], weight)
-        if any(len(event.weights) != len(events[0].weights) for event in events):
-            raise UserError(f"{path}: an event from {done + 1} on lacks some of its weights")
-        every = np.array([list(event.weights) or [1.0] for event in events]).T
-        weights, names = every[which], events[0].run_info.weight_names
-        named = {
-            name: own for n, (name, own) in enumerate(zip(names, every, strict=False)) if n != which
-        }
-        if not all(np.isfinite(column).all() for column in (weights, *record.values())):
-            span = f"{done + 1} to {done + len(events)}"
-            raise UserError(f"{path}: an event from {span} holds a NaN or inf")
-        counts = np.array([len(one["id"]) for one in records])
-        numbers = np.array([event.event_number for event in events])
-        stated = _cross_section(events[-1], which)
-        yield Chunk(record, counts, weights, named, numbers, listing, stated)
-        done += len(events)
+def read_hepmc(run: Run, weight: str | None) -> Chunk:
+    """A run's events, with the weight of this name or else the nominal one."""
+    with suppress(ValueError):
+        return _chunk(run, weight)
+    for n, event in enumerate(run.events):
+        try:
+            _chunk(replace(run, events=[event]), weight)
+        except ValueError as error:
+            raise UserError(f"{run.path}: event {run.first + n + 1} is damaged: {error}") from error
+    raise UserError(f"{run.path}: an event from {run.first + 1} on lacks some of its weights")
 
 
-def read_beams(path: Path, weight: str | None = None) -> Beams | None:
-    """Those of the first event, if it has any. Raises a UserError if it lacks the weight."""
-    for _, (event,) in _events(path, 1):
-        _weight_index(path, event, weight)
-        event.set_units(pyhepmc.Units.GEV, pyhepmc.Units.MM)
-        along = [p for p in event.beams if p.status == _BEAM or not p.momentum.pt()]
-        beams = sorted(along, key=lambda p: -p.momentum.pz)
-        if len(beams) > 1 and beams[0].momentum.pz > 0 > beams[-1].momentum.pz:
-            energy = (beams[0].momentum + beams[-1].momentum).m()
-            return Beams((beams[0].pid, beams[-1].pid), energy)
-        break
-    return None
+def weight_names(run: Run) -> list[str]:
+    """The names of the weights: in the head for HepMC3, and in every event for HepMC2."""
+    is_three = run.head.startswith(HEPMC3)
+    line = re.search(rb"(?m)^\s*W (.*)", run.head) if is_three else None
+    if line:
+        text = line[1].decode(errors="replace").strip()
+        return text.split("\\|") if "\\|" in text else text.split()
+    line = None if is_three else re.search(rb"(?m)^\s*N (.*)", run.events[0])
+    return re.findall(r'"([^"]*)"', line[1].decode(errors="replace")) if line else []
 
 
-def read_weight_names(path: Path) -> list[str]:
-    """The names of the first event's weights."""
-    _, (event,) = next(_events(path, 1))
-    return list(event.run_info.weight_names) if event.run_info else []
+def _chunk(run: Run, weight: str | None) -> Chunk:
+    """Raises a ValueError if the text is damaged."""
+    lines, names = Lines(b"".join([*run.events, b"\n"])), weight_names(run)
+    which, events = _weight_index(run, names, weight), lines.starting("E")
+    _require(len(events) == len(run.events), "a line starts with a stray E")
+    particles, event, every = (_three if run.head.startswith(HEPMC3) else _two)(lines, events)
+    counts = np.bincount(event, minlength=len(events))
+    if not len(every):
+        every = np.ones((max(len(names), 1), len(events)))
+    _require(len(names) in (0, len(every)), f"it has {len(every)} weights for {len(names)} names")
+    for columns, factors in zip((("px", "py", "pz", "e"), "xyz"), _units(lines), strict=True):
+        if (factors != 1).any():
+            particles |= {name: particles[name] * factors[event] for name in columns}
+    named = {name: every[n] for n, name in enumerate(names) if n != which}
+    numbers, stated = lines.integers(events, 1), _cross_section(run.events[-1], which)
+    chunk = Chunk(particles, counts, every[which], named, numbers, run.first, run.listing, stated)
+    _require(chunk.is_finite, "it holds a NaN or inf")
+    return chunk
 
 
-def _weight_index(path: Path, event: Any, wanted: str | None) -> int:
-    names: Sequence[str] = event.run_info.weight_names if event.run_info else ()
+def _three(lines: Lines, events: Array) -> tuple[Table, Array, Array]:
+    """HepMC3's particles, the event of each, and the weights as [name, event]. Its lines are
+
+    E number vertices particles [@ x y z t]
+    W weights
+    V -number status [mothers] [@ x y z t]
+    P number (its mother, or minus its vertex) id px py pz e mass status
+    """
+    (rows, event), (vertices, vertex_event) = (_within(lines, key, events) for key in "PV")
+    counts = lines.integers(events, 3)
+    _require(np.bincount(event, minlength=len(events)) == counts, "it lacks some particles")
+    first = offsets(counts)
+    number, parent, pdg, status = lines.integers(rows, np.array([1, 2, 3, 9])[:, None])
+    _require(number == np.arange(len(rows)) - first[event] + 1, "its particles are out of order")
+    entering, many = lines.lists(vertices, 3)
+    into = owners(many)
+    known = (entering >= 0) & (entering <= counts[vertex_event[into]])
+    _require(known.all() and (parent <= counts[event]).all(), "a mother is missing")
+    entering = np.where(entering > 0, first[vertex_event[into]] + entering - 1, -1)
+
+    # A vertex with one mother and no position has no line: its daughters name the mother.
+    vertex = _find(vertex_event, lines.integers(vertices, 1), event, np.minimum(parent, 0))
+    _require(vertex[parent < 0] >= 0, "a vertex is missing")
+    ends_at = np.full(len(rows) + 1, -1)
+    ends_at[entering] = np.where(entering >= 0, into, -1)
+    mother = np.where(parent > 0, first[event] + parent - 1, -1)
+    vertex = np.where(parent > 0, ends_at[mother], vertex)
+    mother = np.where(vertex >= 0, np.r_[entering[offsets(many)[:-1]], -1][vertex], mother)
+    position = np.c_[_after_at_sign(lines, vertices), np.zeros(3)][:, vertex]
+    position = _inherited(position, mother, _after_at_sign(lines, events), event)
+
+    weighted = lines.starting("W")
+    _require(len(weighted) in (0, len(events)), "it lists its weights twice")
+    every = _weights(lines, weighted, 1, lines.lengths[weighted] - 1)
+    fused = np.r_[many > 1, False][vertex]
+    links = {"id": pdg, "status": status, "mother": mother, "fused": fused}
+    return links | _kinematics(lines, rows, 4, position), event, every
+
+
+def _two(lines: Lines, events: Array) -> tuple[Table, Array, Array]:
+    """Likewise HepMC2's, where each vertex is followed by its particles. Its lines are
+
+    E number (six more) vertices (two beams) count (random states) count weights
+    V barcode status x y z t (mothers without a vertex) daughters ...
+    P barcode id px py pz e mass status theta phi (its end vertex) ...
+    """
+    (rows, event), (vertices, vertex_event) = (_within(lines, key, events) for key in "PV")
+    found = np.bincount(vertex_event, minlength=len(events))
+    _require(found == lines.integers(events, 8), "it lacks some vertices")
+    pdg, status, end = lines.integers(rows, np.array([2, 8, 11])[:, None])
+    barcode, daughters = lines.integers(vertices, np.array([1, 8])[:, None])
+    vertex = np.searchsorted(vertices, rows) - 1
+    _require(np.r_[vertex_event, -1][vertex] == event, "a particle stands before any vertex")
+    _require(np.bincount(vertex, minlength=len(vertices)) >= daughters, "it lacks some particles")
+
+    ends_at = _find(vertex_event, barcode, event, end)
+    entering = np.flatnonzero(ends_at >= 0)[::-1]
+    first_mother = np.full(len(vertices), -1)
+    first_mother[ends_at[entering]] = entering
+    mother = np.where(ends_at == vertex, -1, first_mother[vertex])
+    fused = (np.bincount(ends_at[entering], minlength=len(vertices))[vertex] > 1) & (mother >= 0)
+    position = lines.floats(vertices, 3 + _XYZ)[:, vertex]
+    position = _inherited(position, mother, np.zeros((3, len(events))), event)
+
+    counted_at = 12 + lines.integers(events, 11)
+    every = _weights(lines, events, counted_at + 1, lines.integers(events, counted_at))
+    links = {"id": pdg, "status": status, "mother": mother, "fused": fused}
+    return links | _kinematics(lines, rows, 3, position), event, every
+
+
+def _require(holds: Array | bool | np.bool_, otherwise: str) -> None:
+    if not np.all(holds):
+        raise ValueError(otherwise)
+
+
+def _within(lines: Lines, letter: str, events: Array) -> tuple[Array, Array]:
+    """The lines that start with a letter, and the event of each."""
+    rows = lines.starting(letter)
+    return rows, owners(np.diff(np.r_[np.searchsorted(rows, events), len(rows)]))
+
+
+def _find(vertex_event: Array, numbers: Array, event: Array, wanted: Array) -> Array:
+    """The row of the vertex with each wanted number in that event, or -1."""
+    keys, wanted = (vertex_event << 32) - numbers, (event << 32) - wanted
+    order = np.argsort(keys, kind="stable")
+    found = np.r_[order, -1][np.searchsorted(keys[order], wanted)]
+    return np.where(np.r_[keys, -1][found] == wanted, found, -1)
+
+
+def _after_at_sign(lines: Lines, rows: Array) -> Array:
+    """[axis, line]: the position at the end of HepMC3's lines, or zero."""
+    position, given = np.zeros((3, len(rows))), lines.lengths[rows] > 4
+    position[:, given] = lines.floats(rows[given], 5 + _XYZ)
+    return position
+
+
+def _inherited(position: Array, mother: Array, origins: Array, event: Array) -> Array:
+    """In HepMC a vertex at zero has the position of the one before it, or else its event's."""
+    own = position.any(axis=0) & (mother >= 0)
+    source = np.where(own | (mother < 0), np.arange(len(mother)), mother)
+    for _ in range(_MAX_GENERATIONS.bit_length()):
+        source = source[source]
+    return np.where(own[source], position.take(source, axis=1), origins.take(event, axis=1))
+
+
+def _kinematics(lines: Lines, rows: Array, word: int, position: Array) -> Table:
+    momentum = lines.floats(rows, word + np.arange(4)[:, None])
+    return dict(zip(("px", "py", "pz", "e", *"xyz"), (*momentum, *position), strict=True))
+
+
+def _weights(lines: Lines, rows: Array, word: Array | int, counts: Array) -> Array:
+    """[name, event]: so many numbers from this word on."""
+    _require((counts == counts[:1]) & (counts < lines.lengths[rows]), "it lacks some weights")
+    return lines.floats(rows, word + np.arange(counts.max(initial=0))[:, None])
+
+
+def _units(lines: Lines) -> Array:
+    """Each event's factors to GeV and to mm, which are meant where it names no units."""
+    events = lines.starting("E")
+    (rows, event), factors = _within(lines, "U", events), np.ones((2, len(events)))
+    for word, (usual, other, factor) in enumerate((("GEV", "MEV", 1e-3), ("MM", "CM", 10)), 1):
+        is_other = lines.are(rows, word, other)
+        _require(is_other | lines.are(rows, word, usual), "units are GEV or MEV, then MM or CM")
+        factors[word - 1, event[is_other]] = factor
+    return factors
+
+
+def _weight_index(run: Run, names: Sequence[str], wanted: str | None) -> int:
     if wanted is not None:
         if wanted not in names:
-            raise UserError(f"{path}: has no weight '{wanted}'. {suggest(wanted, names)}")
+            raise UserError(f"{run.path}: has no weight '{wanted}'. {suggest(wanted, names)}")
         return names.index(wanted)
     known = [name.strip('" ').lower() for name in names]
     for name in _NOMINAL:
@@ -92,94 +206,17 @@ def _weight_index(path: Path, event: Any, wanted: str | None) -> int:
             return known.index(name)
     if len(names) > 1:
         raise UserError(
-            f"{path}: none of its weights is named as a nominal one. Name it in source.weight, or "
-            f"with --weight. The first are: {', '.join(names[:20])}."
+            f"{run.path}: none of its weights is named as a nominal one. Name it in source.weight, "
+            f"or with --weight. The first are: {', '.join(names[:20])}."
         )
     return 0
 
 
-def _cross_section(event: Any, which: int) -> CrossSection | None:
-    if (stated := event.cross_section) is None:
+def _cross_section(event: bytes, which: int) -> CrossSection | None:
+    """The first value and error stand for every weight, unless more follow the two counts."""
+    if not (line := re.search(rb"\n\s*(?:C|A 0 GenCrossSection) (.*)", event)):
         return None
-    which = min(which, len(event.weights) - 1) if len(event.weights) else 0
-    value, error = stated.xsec(which), stated.xsec_err(which)
+    words = line[1].split()
+    own = words[2 + 2 * which : 4 + 2 * which] if which else []
+    value, error = map(float, own or words[:2])
     return CrossSection(value, abs(error)) if value > 0 and math.isfinite(value + error) else None
-
-
-def _events(path: Path, size: int) -> Iterator[tuple[int, list[Any]]]:
-    done = 0
-    for listing, form, text, count in _texts(path, size):
-        with pyhepmc.open(io.BytesIO(text), "r", format=form) as file:
-            events = list(file)
-        if len(events) < count:
-            raise UserError(f"{path}: event {done + len(events) + 1} is damaged and cannot be read")
-        yield listing, events
-        done += count
-
-
-def _texts(path: Path, size: int) -> Iterator[tuple[int, str, bytes, int]]:
-    """Runs of events, each as a file of its own: pyhepmc stops at the end of the first listing."""
-    head: list[bytes] = []
-    body: list[bytes] = []
-    count, listing, name = 0, 0, b""
-    for line in lines_of(path):
-        if line.startswith((b"P ", b"V ")):
-            body.append(line)
-            continue
-        text = line.strip()
-        if count and (text.endswith(END) or (count == size and text.startswith(b"E "))):
-            whole = b"".join([*head, *body, name + END + b"\n"]).replace(b"\r", b"")
-            yield listing, "hepmc3" if name == READABLE[0] else "hepmc2", whole, count
-            body, count = [], 0
-        if text.endswith(START):
-            name = text[text.index(b"HepMC::") :].removesuffix(START)
-            head, body, listing = [name + START + b"\n"], [], listing + 1
-        elif text.startswith(b"U "):  # pyhepmc takes any other spelling for GeV and cm.
-            if (units := text.upper().split()[1:]) not in _UNITS:
-                line_shown = text.decode(errors="replace")
-                raise UserError(f"{path}: '{line_shown}': units are GEV or MEV, then MM or CM")
-            body.append(b"U %b %b\n" % tuple(units))
-        elif text and not text.startswith(b"HepMC::"):
-            count += text.startswith(b"E ")
-            (body if count else head).append(text + b"\n")
-
-
-def _record(event: Any) -> Table:
-    """In Pythia's columns and units, with the collision at the origin and an empty row 0."""
-    # pyhepmc's own conversion leaves the event's offset as it is.
-    to_gev = 1e-3 if event.momentum_unit == pyhepmc.Units.MEV else 1.0
-    to_mm = 10.0 if event.length_unit == pyhepmc.Units.CM else 1.0
-    data = pyhepmc.GenEventData()
-    event.write_data(data)
-    particles, vertices = data.particles, data.vertices
-    before, after = np.asarray(data.links1, int), np.asarray(data.links2, int)
-    enters = before > 0  # Particles count from 1 and vertices from -1.
-    born_at = np.zeros(len(particles) + 1, int)
-    born_at[after[~enters]] = -before[~enters]
-    parent_of = np.zeros(len(vertices) + 1, int)
-    parent_of[-after[enters][::-1]] = before[enters][::-1]
-
-    origin = data.event_pos
-    position = np.stack([np.r_[getattr(origin, k), vertices[k]] for k in "xyz"], axis=1)
-    position = _inherited(to_mm * position, born_at[parent_of])
-    beams = np.flatnonzero(particles["status"][parent_of[1:] - 1] == _BEAM)
-    collision = position[beams[0] + 1 if len(beams) else min(len(vertices), 1)]
-    flight = np.where(born_at[:, None] > 0, position[born_at] - collision, 0)
-
-    record = {name: np.r_[0.0, to_gev * particles[name]] for name in ("px", "py", "pz", "e")}
-    record |= dict(zip("xyz", flight.T, strict=True))
-    return record | {
-        "t": np.linalg.norm(flight, axis=1),  # Not every generator fills in the time.
-        "id": np.r_[0, particles["pid"]],
-        "status": np.r_[-1, np.where(particles["status"] == _FINAL, 1, -1)],
-        "mother1": parent_of[born_at],
-        "fused": np.bincount(-after[enters], minlength=len(parent_of))[born_at] > 1,
-    }
-
-
-def _inherited(position: Array, earlier: Array) -> Array:
-    """In HepMC a vertex at zero has no position of its own, but that of the vertex before it."""
-    source = np.where(position.any(axis=1), np.arange(len(position)), earlier)
-    for _ in range(_MAX_GENERATIONS.bit_length()):
-        source = source[source]
-    return position[np.where(position[source].any(axis=1), source, 0)]

@@ -1,9 +1,9 @@
-"""Les Houches event files: what their header says, their weights, and a copy for Pythia."""
+"""Les Houches event files: what their header says, their weights, and their text for Pythia."""
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,14 @@ import numpy as np
 from tagscan.arrays import Array
 from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError
-from tagscan.generate.event_files import LHE_EVENT, lines_of
+from tagscan.generate.listings import Run, runs_of
 from tagscan.sources.base import Beams
 
 # Pythia passes over the events that fail or are vetoed, and its batches do not say which. So each
 # event's place rides along in the far digits of its alpha_QED, which Pythia only hands on.
 _ALPHA_STEP, _PLACE_STEP, _USUAL_ALPHA = 1e-7, 5e-14, 0.0078
+# The pz and the energy in a particle's line, if its status is -1.
+_INCOMING = re.compile(rb"\n *\S+ +-1(?: +\S+){6} +(\S+) +(\S+)")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,7 @@ class Head:
 
 def read_head(path: Path) -> Head:
     """What an LHE file says before its first event."""
-    lines = takewhile(lambda line: not line.lstrip().startswith(LHE_EVENT), lines_of(path))
-    text = b"".join(lines).decode(errors="replace")
+    text = next(runs_of(path, 1)).head.decode(errors="replace")
     try:
         (block,) = re.findall(r"(?s)<init(?:\s[^>]*)?>(.*?)</init>", text)[-1:]
         first, *rows = (row.split() for row in block.splitlines() if row.strip())
@@ -62,40 +63,66 @@ def read_head(path: Path) -> Head:
     return Head(beams, strategy, processes, run_card, tuple(commands), by_powheg)
 
 
-def copy_for_pythia(path: Path, copy: Path) -> tuple[Array, Array]:
-    """Write the file plainly, with unit weights. Returns each event's own process and weight."""
-    processes: list[int] = []
-    weights: list[float] = []
-    expected, started = "", False
-    with copy.open("wb") as file:
-        for number, raw in enumerate(lines_of(path), 1):
-            if not started:  # Pythia takes no XML declaration.
-                started, raw = b"<LesHouches" in raw, raw[max(raw.find(b"<LesHouches"), 0) :]
-            if not started or not (line := raw.strip()):
-                continue
-            words = line.split() if expected else []
-            if expected == "init":
-                words[8] = b"4"  # Under any other strategy Pythia could drop or draw events.
-            elif expected == "event":
-                try:
-                    process, weight, alpha = int(words[1]), float(words[2]), float(words[4])
-                    alpha = round((alpha if alpha > 0.002 else _USUAL_ALPHA) / _ALPHA_STEP)
-                except (ValueError, IndexError, OverflowError) as error:
-                    raise UserError(f"{path}, line {number}: a damaged event: {error}") from error
-                if not math.isfinite(weight):
-                    raise UserError(f"{path}, line {number}: the event's weight is {weight}")
-                marked = alpha * _ALPHA_STEP + (len(weights) + 0.5) * _PLACE_STEP
-                words[2], words[4] = b"1", repr(marked).encode()
-                processes.append(process)
-                weights.append(weight)
-            file.write((b" ".join(words) or line) + b"\n")
-            is_init = line.startswith((b"<init>", b"<init "))
-            expected = "init" if is_init else "event" if line.startswith(LHE_EVENT) else ""
+def processes_and_weights(path: Path) -> tuple[Array, Array]:
+    """Each event's process and weight, as they are written. Raises a UserError on any damage."""
+    processes, weights = [], []
+    for run in runs_of(path, 1):
+        try:
+            words = _first_words(run.events[0])
+            process, weight, _ = int(words[1]), float(words[2]), _alpha(words)
+        except (ValueError, IndexError, OverflowError) as error:
+            raise UserError(f"{path}: event {run.first + 1} is damaged: {error}") from error
+        if not math.isfinite(weight):
+            raise UserError(f"{path}: event {run.first + 1} has the weight {weight}")
+        processes.append(process)
+        weights.append(weight)
     return np.array(processes), np.array(weights)
 
 
+def text_for_pythia(run: Run) -> bytes:
+    """A run as a plain file of its own, with unit weights and each event's place in the run."""
+    lines = _filled_lines(run.head)
+    init = 1 + max(n for n, line in enumerate(lines) if line.startswith((b"<init>", b"<init ")))
+    words = lines[init].split()
+    words[8] = b"4"  # Under any other strategy Pythia could drop or draw events.
+    if Beams((int(words[0]), int(words[1])), 0).are_leptons:
+        words[2:4] = _beam_energies(run, words[2:4])
+    lines[init] = b" ".join(words)
+    for place, event in enumerate(run.events):
+        (tag, _, *rest), words = _filled_lines(event), _first_words(event)
+        marked = _alpha(words) + (place + 0.5) * _PLACE_STEP
+        words[2], words[4] = b"1", repr(marked).encode()
+        lines += [tag, b" ".join(words), *rest]
+    return b"\n".join([*lines, b"</LesHouchesEvents>\n"])
+
+
+def _beam_energies(run: Run, stated: list[bytes]) -> list[bytes]:
+    """With a beam spread a lepton can exceed its beam's energy, and Pythia would drop the event."""
+    energies = [*map(float, stated)]
+    for pz, energy in _INCOMING.findall(b"".join(run.events)):
+        with suppress(ValueError):  # Pythia reports such an event.
+            side = int(float(pz) < 0)
+            energies[side] = max(energies[side], float(energy))
+    return [repr(energy).encode() for energy in energies]
+
+
+def _filled_lines(text: bytes) -> list[bytes]:
+    return list(filter(None, map(bytes.strip, text.split(b"\n"))))
+
+
+def _first_words(event: bytes) -> list[bytes]:
+    """The count of particles, the process, the weight, the scale and the two couplings."""
+    return event.partition(b"\n")[2].lstrip().partition(b"\n")[0].split()
+
+
+def _alpha(words: list[bytes]) -> float:
+    """An event's alpha_QED, without its far digits."""
+    alpha = float(words[4])
+    return round((alpha if alpha > 0.002 else _USUAL_ALPHA) / _ALPHA_STEP) * _ALPHA_STEP
+
+
 def places_of(alpha_qed: Array) -> Array:
-    """The places in the file, from 0, of the events that Pythia made from a copy."""
+    """The places in their run, from 0, of the events that Pythia made from its text."""
     return np.asarray(alpha_qed % _ALPHA_STEP // _PLACE_STEP, np.int64)
 
 

@@ -49,6 +49,11 @@ class Beams:
     def __str__(self) -> str:
         return f"{self.ids[0]} on {self.ids[1]} at {self.energy:g} GeV"
 
+    @property
+    def are_leptons(self) -> bool:
+        """Whether both are electrons or muons."""
+        return all(abs(pdg) in (11, 13) for pdg in self.ids)
+
     def like(self, other: "Beams") -> bool:
         """Whether the particles are the same, and the energies within a beam's usual spread."""
         return sorted(self.ids) == sorted(other.ids) and abs(self.energy / other.energy - 1) < 0.01

@@ -1,5 +1,6 @@
-"""A user's events: LHE files, which Pythia showers, and HepMC files."""
+"""A user's events: LHE files, which Pythia showers, and HepMC and Delphes files."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,18 +17,21 @@ from tagscan.errors import UserError
 from tagscan.fields import Integer, KeyFault, Number, Positive, Several
 from tagscan.generate.cards import named_files
 from tagscan.generate.event_files import MAX_EVENTS, kind_of, matching, require_distinct
+from tagscan.generate.workers import MOST_CORES
 from tagscan.sources.base import PROTONS, Batches, Beams, Checksums, Jets, Keep, Source, Stored
 
 # These only size jobs, and err towards more jets.
 _BYTES_PER_EVENT = {"lhe": (1000, 120), "hepmc": (20_000, 5500)}  # plain, and compressed
 _JETS_PER_EVENT = 4
 _FEWEST_EXPECTED = 1000
+_SECONDS_PER_CORE = 4  # A worker takes over a second to start.
 
 
 class Files(Source):
     """One shard a file. Each of its events goes to one of the samples."""
 
-    libraries = ("pythia8mc", "fastjet", "pyhepmc")
+    version = 2
+    libraries = ("pythia8mc", "fastjet")
 
     kind: str = "files"
     files: Annotated[Several[str], Field(min_length=1)]
@@ -63,9 +67,11 @@ class Files(Source):
         return None
 
     def weight_names(self) -> list[str] | None:
-        from tagscan.generate.hepmc import read_weight_names
+        from tagscan.generate.hepmc import weight_names
+        from tagscan.generate.listings import runs_of
 
-        named = [read_weight_names(p) for p in map(Path, self.files) if kind_of(p) == "hepmc"]
+        paths = (path for path in map(Path, self.files) if kind_of(path) == "hepmc")
+        named = [weight_names(next(runs_of(path, 1))) for path in paths]
         return [n for n in named[0] if all(n in own for own in named)] if named else None
 
     def per_shard(self, name: str) -> int:
@@ -77,8 +83,7 @@ class Files(Source):
     def size(self, shard: ShardId) -> int:
         path = Path(self.files[shard.index])
         kind = "lhe" if ".lhe" in path.name.lower() else "hepmc"
-        per_event = _BYTES_PER_EVENT[kind][path.suffix in (".gz", ".zst", ".xz", ".bz2")]
-        return min(path.stat().st_size // per_event + 1, MAX_EVENTS) * _JETS_PER_EVENT
+        return min(_events_in(path, kind), MAX_EVENTS) * _JETS_PER_EVENT
 
     def available(self, role: Role, name: str) -> int:
         """Only the reading tells, so this merely sizes jobs."""
@@ -86,9 +91,21 @@ class Files(Source):
         return max(int(jets * self.split.share(role)), _FEWEST_EXPECTED)
 
     def cost(self, shard: ShardId) -> Cost:
-        return Cost(
-            3 + 0.01 * self.size(shard) / _JETS_PER_EVENT, 500, disk=7e-4 * self.size(shard)
-        )
+        path = Path(self.files[shard.index])
+        # Many files fill the cores by themselves, and need no workers to be started.
+        threads = min(self.cores_for(path), math.ceil(MOST_CORES / len(self.files)))
+        seconds, disk = 3 + self._seconds(path), 7e-4 * self.size(shard)
+        return Cost(seconds, 700, threads, disk=disk, per_thread=600, divisible=True)
+
+    def cores_for(self, path: Path) -> int:
+        """The most cores that are worth starting for one of its files."""
+        return min(math.ceil(self._seconds(path) / _SECONDS_PER_CORE), MOST_CORES)
+
+    def _seconds(self, path: Path) -> float:
+        """About how long one core takes for a file."""
+        if kind_of(path) != "lhe":
+            return 2e-4 * _events_in(path, "hepmc")
+        return (6e-4 if self.collisions.are_leptons else 7e-3) * _events_in(path, "lhe")
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         settings = self._settings_dump("files", "split", "cross_sections", "beams", "energy")
@@ -166,3 +183,9 @@ class Files(Source):
         from tagscan.generate.files import read_file
 
         return read_file(self, shard, seed)
+
+
+def _events_in(path: Path, kind: str) -> int:
+    """A guess from the file's size."""
+    is_compressed = path.suffix in (".gz", ".zst", ".xz", ".bz2")
+    return path.stat().st_size // _BYTES_PER_EVENT[kind][is_compressed] + 1

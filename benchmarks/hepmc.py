@@ -1,0 +1,83 @@
+"""Reading a HepMC file into a shard, against a pyhepmc loop that only reads it. One core each."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyhepmc
+from xopen import xopen
+
+from tagscan.generate import pythia
+from tagscan.generate.shards import generate_shard
+from tagscan.sources.files import Files
+from timing import Bench, against, alone
+
+_PROCESSES = {
+    "top pairs": (1000, ("Beams:eCM = 13000", "Top:gg2ttbar = on", "Top:qqbar2ttbar = on")),
+    "Z decays": (
+        10_000,
+        (
+            *("Beams:idA = 11", "Beams:idB = -11", "Beams:eCM = 91.2", "PDF:lepton = off"),
+            *("WeakSingleBoson:ffbar2gmZ = on", "23:onMode = off", "23:onIfAny = 1 2 3 4 5"),
+        ),
+    ),
+}
+
+
+def _event(record: Sequence[Any]) -> Any:
+    """Pythia's record, with a vertex for each list of mothers."""
+    event, ends = pyhepmc.GenEvent(), {}
+    particles = [
+        pyhepmc.GenParticle((p.px(), p.py(), p.pz(), p.e()), p.id(), p.statusHepMC())
+        for p in record
+    ]
+    for p, particle in zip(record[3:], particles[3:], strict=True):
+        if (mother := p.mother1()) not in ends:
+            vertex = pyhepmc.GenVertex((p.xProd(), p.yProd(), p.zProd(), p.tProd()))
+            for row in (row for row in p.motherList() if row not in ends):
+                vertex.add_particle_in(particles[row])
+                ends[row] = vertex
+            event.add_vertex(vertex)
+        ends[mother].add_particle_out(particle)
+    return event
+
+
+def _write(folder: Path, count: int, lines: Sequence[str]) -> tuple[float, list[Path]]:
+    """As experiments write them: K0S and hyperons are left undecayed."""
+    generator = pythia.start([*lines, "ParticleDecays:limitTau0 = on"], 1, "benchmark")
+    three, two, packed = (folder / name for name in ("a.hepmc3", "a.hepmc2", "a.hepmc3.gz"))
+    with pyhepmc.open(three, "w") as new, pyhepmc.open(two, "w", format="hepmc2") as old:
+        for _ in range(count):
+            generator.next()
+            new.write(event := _event(list(generator.event)))
+            old.write(event)
+    with xopen(packed, "wb", threads=0) as file:
+        file.write(three.read_bytes())
+    return 0, [three, two, packed]
+
+
+def _loop(path: Path) -> tuple[float, None]:
+    start = time.process_time()
+    with pyhepmc.open(path) as file:
+        for _ in file:
+            pass
+    return time.process_time() - start, None
+
+
+def _shard(path: Path) -> tuple[float, None]:
+    import tagscan.generate.files  # noqa: F401  (Both sides leave out their imports.)
+
+    start, source = time.process_time(), Files(files=(str(path),))
+    (shard,) = source.shards("test", {})
+    generate_shard(source, shard, 1, path.with_name("shard.root"), path.with_name("history.root"))
+    return time.process_time() - start, None
+
+
+def hepmc(bench: Bench) -> Iterator[str]:
+    for name, (count, lines) in _PROCESSES.items():
+        for path in alone(_write, bench.scratch, count, lines).found:
+            ours, theirs = alone(_shard, path), alone(_loop, path)
+            size = f"{count} {name}, {path.name[2:]}, {path.stat().st_size / 1e6:.0f} MB"
+            yield f"{against(ours, 'the loop', theirs)} ({size})"
+    yield "CPU time. Ours has Pythia's set-up, the remaining decays, the jets and the writing too."
