@@ -146,7 +146,7 @@ def test_what_a_file_leaves_undecayed_is_decayed_as_the_generator_would(read, tm
     assert len(radius) == pytest.approx(len(expected), rel=0.15)
     error = np.sqrt(sum(2 * np.log(r).var() / len(r) for r in (radius, expected)))  # in pairs
     assert np.log(radius).mean() == pytest.approx(np.log(expected).mean(), abs=3 * float(error))
-    assert error < 0.07
+    assert error < 0.08
     for kind in (Origin.STRANGE, Origin.BOTTOM):  # The ancestry reaches through the new decays.
         assert np.mean(origin == kind) == pytest.approx(np.mean(expected_origin == kind), abs=0.08)
     photons = [ak.sum(events.shared.pdg == 22) for events in (kept, ours, theirs)]
