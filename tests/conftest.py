@@ -19,9 +19,10 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture, or compiled kernels, go to one process."""
+    """Tests that share a costly fixture go to one process."""
     for item in items:
-        group = item.path.stem if item.path.parent.name == "workflow" else "kernels"
+        folder = item.path.parent.name
+        group = item.path.stem if folder == "workflow" else folder
         group = "finished" if "finished" in item.fixturenames else group
         item.add_marker(pytest.mark.xdist_group(group))
 

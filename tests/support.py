@@ -1,10 +1,13 @@
 """Project folders that tests run the workflow in, and shorthands for settings."""
 
+import io
+import json
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import chdir, redirect_stdout
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -14,6 +17,7 @@ import numpy as np
 import yaml
 
 from tagscan.channels.base import EXPORT
+from tagscan.cli.project import prune
 from tagscan.data.events import PARTICLE_TYPES, events_of
 from tagscan.data.lists import flat, lengths
 from tagscan.fingerprints import digest
@@ -21,6 +25,7 @@ from tagscan.flow import samples
 from tagscan.flow.plan import Plan
 from tagscan.generate.shards import generate_shard
 from tagscan.pipeline import Pipeline
+from tagscan.results import Results
 from tagscan.study.documents import Layer, merge
 from tagscan.study.library import Library
 
@@ -70,6 +75,12 @@ class Project:
 
     def run(self, *arguments, cores=2, **options):
         return self.tagscan("run", "--cores", cores, *arguments, **options)
+
+    def prune(self, delete=False):
+        """What `tagscan prune` prints. In this process, which reads a decay table only once."""
+        with chdir(self.folder), redirect_stdout(io.StringIO()) as printed:
+            prune(delete)
+        return printed.getvalue()
 
     def fails(self, *arguments):
         """The message, which must come without a traceback."""
@@ -209,3 +220,15 @@ def padded(candidates, features, tokens, slots):
         inputs[name] = np.full((*mask.shape, len(columns)), np.nan, "f4")
         inputs[name][mask] = np.stack([flat(candidates[name][c]) for c in columns], axis=1)
     return inputs
+
+
+def onnx_difference(folder, tagger, training):
+    """The most by which an exported model differs from the stored scores of the test sample."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(folder / f"exports/{tagger}.{training}.onnx")
+    names = json.loads(session.get_modelmeta().custom_metadata_map["features"])
+    jets = Results(folder).candidates("test")
+    features = np.stack([jets[name].to_numpy() for name in names], axis=1, dtype="f4")
+    (scores,) = session.run(["score"], {"features": features})
+    return np.abs(scores - Results(folder).scores(tagger)[training]).max()

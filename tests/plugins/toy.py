@@ -13,6 +13,7 @@ from tagscan.sources.base import Beams, Source
 from tagscan.taggers.base import Tagger
 
 LABELS = {"red": 1, "green": 2, "blue": 3, "grey": 4}
+_EVENTS = 8000  # in a shard
 
 
 class Gun(Source):
@@ -27,19 +28,19 @@ class Gun(Source):
         return Beams((11, -11), 100)
 
     def per_shard(self, name):
-        return 2000
+        return _EVENTS
 
     def batches(self, shard, seed):
-        rng, events = seeds.generator(seed, "gun", shard.name), np.arange(2000)
+        rng, events = seeds.generator(seed, "gun", shard.name), np.arange(_EVENTS)
         own = dict.fromkeys(("x", "y", "z", "origin", "index"), 0 * events) | {
             "event": events,
-            "pt": np.full(2000, 20 - self.step * self.flavours.index(shard.flavour)),
-            "eta": rng.uniform(-1, 1, 2000),
-            "phi": rng.uniform(-3, 3, 2000),
-            "pdg": np.full(2000, 211),
-            "charge": np.ones(2000),
+            "pt": np.full(_EVENTS, 20 - self.step * self.flavours.index(shard.flavour)),
+            "eta": rng.uniform(-1, 1, _EVENTS),
+            "phi": rng.uniform(-3, 3, _EVENTS),
+            "pdg": np.full(_EVENTS, 211),
+            "charge": np.ones(_EVENTS),
         }
-        yield Batch(events, np.ones(2000), {name: c[:0] for name, c in own.items()}, own)
+        yield Batch(events, np.ones(_EVENTS), {name: c[:0] for name, c in own.items()}, own)
 
 
 class Meter(Part):

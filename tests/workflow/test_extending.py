@@ -59,11 +59,11 @@ def test_a_wide_tagger_retrains_no_other(project):
     project.change({"taggers": {"fisher_wide": {"features": "wide", "scans": "none"}}})
     project.change({"taggers": {"fisher_wide": {"trainings": "single"}}})
     assert project.would_run("tiny")["train_tagger"] == 1
-    project.run("tiny")
+    project.run(target := "results/tiny/metrics.csv")
     after = Results(project.results).metrics()
     assert after[after.tagger != "fisher_wide"].value.tolist() == before.value.tolist()
     assert {"sv_mass", "n_displaced"} < set(Results(project.results).candidates("A").fields)
-    assert project.would_run("tiny") == {}
+    assert project.would_run(target) == {}
 
 
 def test_the_documented_snakefile_makes_our_events_and_reads_our_results(empty):

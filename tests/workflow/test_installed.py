@@ -10,6 +10,13 @@ import pytest
 from support import ROOT, TINY
 from tagscan import __version__
 
+LEAST = """\
+extends: tiny
+sizes: {C: 1000, test: 1000}
+trainings: single
+scans: {resolution: null, size: null}
+"""
+
 
 def test_help_and_version_load_nothing_heavy(empty):
     assert empty.tagscan("--version").stdout == f"tagscan {__version__}\n"
@@ -81,12 +88,13 @@ def test_the_wheel_runs_a_study_in_an_empty_folder_and_writes_nothing_into_itsel
 
     (folder / "config/studies").mkdir(parents=True)
     shutil.copy(TINY, folder / "config/studies")
+    (folder / "config/studies/least.yaml").write_text(LEAST)
     for arguments in (
         ["init"],
         ["run", "--cores", "2", "-n", "quick"],
-        ["run", "--cores", "2", "tiny"],
+        ["run", "--cores", "2", "least"],
     ):
         subprocess.run([environment / "bin/tagscan", *arguments], cwd=folder, check=True)
-    assert "Verdicts" in Path(folder, "results/tiny/report.html").read_text(encoding="utf-8")
-    assert '"commit": null' in Path(folder, "results/tiny/provenance.json").read_text()
+    assert "Verdicts" in Path(folder, "results/least/report.html").read_text(encoding="utf-8")
+    assert '"commit": null' in Path(folder, "results/least/provenance.json").read_text()
     assert {path: path.stat().st_mtime for path in environment.rglob("*")} == installed

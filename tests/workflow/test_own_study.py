@@ -1,19 +1,17 @@
 """A user's files, detector and estimator, with three flavours; and the ways out to other tools."""
 
-import json
 import re
 import zipfile
 
 import awkward as ak
 import h5py
 import numpy as np
-import onnxruntime
 import pytest
 import uproot
 from sklearn.metrics import roc_curve
 
 from event_files import hepmc_events, lhe_text, run_card, write_hepmc
-from support import Project
+from support import Project, onnx_difference
 from tagscan.results import Results
 
 STUDY = """\
@@ -122,21 +120,9 @@ def test_exported_jets_are_the_test_sample_with_its_tracks(own, results):
     assert np.interp(0.5, efficiency, mistag) < 0.2
 
 
-def agreement(folder, tagger, training):
-    session = onnxruntime.InferenceSession(folder / f"exports/{tagger}.{training}.onnx")
-    names = json.loads(session.get_modelmeta().custom_metadata_map["features"])
-    jets = Results(folder).candidates("test")
-    (scores,) = session.run(
-        ["score"], {"features": np.stack([jets[n].to_numpy() for n in names], axis=1, dtype="f4")}
-    )
-    return np.abs(scores - Results(folder).scores(tagger)[training]).max()
-
-
-def test_onnx_gives_our_scores(own, results, project):
-    assert agreement(own.results, "bdt_wide", "pooled") < 1e-4
-    assert agreement(own.results, "ann", "pooled") < 1e-4
-    project.run("results/tiny/exports/bdt.cascade.onnx")
-    assert agreement(project.results, "bdt", "cascade") < 1e-4
+def test_onnx_gives_our_scores(own, results):
+    assert onnx_difference(own.results, "bdt_wide", "pooled") < 1e-4
+    assert onnx_difference(own.results, "ann", "pooled") < 1e-4
 
 
 def test_score_applies_the_stored_settings_not_todays(own, results, tmp_path):

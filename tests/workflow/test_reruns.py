@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support import ROOT, SUMMARIES, Project
+from support import ROOT, SUMMARIES, Project, onnx_difference
+from tagscan.errors import UserError
 from tagscan.flow.previous import keep_previous
 from tagscan.results import Results
 
@@ -143,10 +144,11 @@ def test_prune_removes_only_what_nothing_uses(project):
     used = set(samples.iterdir())
     shutil.copytree(next(iter(used)), samples / ("0" * 16))
     project.change({"seed": 2})  # The stored results still rest on the old samples.
-    assert "1 unused" in project.tagscan("prune").stdout
+    assert "1 unused" in project.prune()
     assert len(list(samples.iterdir())) == len(used) + 1
     project.write("config/studies/broken.yaml", "extends: nothing")
-    assert "cannot tell" in project.tagscan("prune", "--delete", ok=False).stdout
+    with pytest.raises(UserError, match="cannot tell"):
+        project.prune(delete=True)
     (project.folder / "config/studies/broken.yaml").unlink()
     project.tagscan("prune", "--delete")
     assert set(samples.iterdir()) == used
@@ -157,11 +159,11 @@ def test_prune_keeps_the_samples_of_renamed_results(project):
     for name in ("results/renamed", "archive/first try"):
         (project.folder / name).parent.mkdir(exist_ok=True)
         project.results = project.results.rename(project.folder / name)
-        assert "Every sample is in use" in project.tagscan("prune", "--delete").stdout
+        assert "Every sample is in use" in project.prune(delete=True)
     (project.results / "provenance.json").unlink()  # as in a study that is not finished
-    assert "Every sample is in use" in project.tagscan("prune", "--delete").stdout
+    assert "Every sample is in use" in project.prune(delete=True)
     shutil.rmtree(project.results)
-    assert "2 unused" in project.tagscan("prune").stdout
+    assert "2 unused" in project.prune()
 
 
 def test_prune_keeps_the_samples_of_a_project_behind_a_link(project, tmp_path):
@@ -170,19 +172,20 @@ def test_prune_keeps_the_samples_of_a_project_behind_a_link(project, tmp_path):
     (other.folder / "results/_samples").symlink_to(samples)
     other.change({"seed": 2})
     before = set(samples.iterdir())
-    assert "behind a link" in other.tagscan("prune", "--delete").stdout
+    assert "behind a link" in other.prune(delete=True)
     other.run("results/tiny/points/nominal/candidates/A_0.root", "--until", "generate_shard")
     (own,) = set(samples.iterdir()) - before
-    assert f"{other.folder} uses it too" in project.tagscan("prune", "--delete").stdout
+    assert f"{other.folder} uses it too" in project.prune(delete=True)
     assert set(samples.iterdir()) == before | {own}
     other.change({"seed": 3})
-    other.tagscan("prune", "--delete")
+    other.prune(delete=True)
     assert set(samples.iterdir()) == before
 
 
 def test_no_old_export_or_score_stays_beside_new_results(project):
-    onnx, corrections = "exports/bdt.single.onnx", "corrections.json"
+    onnx, corrections = "exports/bdt.cascade.onnx", "corrections.json"
     project.run(f"results/tiny/{onnx}")
+    assert onnx_difference(project.results, "bdt", "cascade") < 1e-4
     project.write("results/tiny/exports/mine.onnx", "not ours")
     old = {name: (project.results / name).read_bytes() for name in (onnx, corrections)}
     project.change({"taggers": {"bdt": {"depth": 2}, "fisher": None}, "scans": None})
@@ -195,7 +198,7 @@ def test_no_old_export_or_score_stays_beside_new_results(project):
     project.run("tiny", f"results/tiny/{onnx}")
     assert [path.name for path in project.results.glob("points/*/scores/[!.]*")] == ["bdt.root"]
     assert {path.name for path in project.results.glob("exports/*.onnx")} == {
-        "bdt.single.onnx",
+        "bdt.cascade.onnx",
         "mine.onnx",
     }
 
