@@ -13,7 +13,7 @@ from tagscan.arrays import Array, Table
 from tagscan.dilution import R_EDGES
 from tagscan.evaluate.records import Series
 from tagscan.report.findings import Findings
-from tagscan.report.systematics import SIDES, frozen_series, sources, thin_sources
+from tagscan.report.systematics import SIDES, frozen_series, thin_sources
 
 Node = dict[str, Any]
 _INPUTS = {
@@ -79,7 +79,7 @@ def _varied(findings: Findings, series: Series, read: Callable[[Series], Array])
     """By down_NAME and up_NAME, what `read` gives under each source. A side that a source lacks
     mirrors the other, and a bin that is empty at either point stays as it is."""
     central, found = read(series), dict[str, Array]()
-    for scan, pair in sources(findings).items() if series in frozen_series(findings) else ():
+    for scan, pair in findings.sources.items() if series in frozen_series(findings) else ():
         shifts = [np.nan_to_num(read(series._replace(point=p.name)) - central) for p in pair if p]
         if len(shifts) == 1:
             shifts = [shifts[0] if point else -shifts[0] for point in pair]

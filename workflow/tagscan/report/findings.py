@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,14 @@ from tagscan.evaluate.records import Measure, PointEvaluation, Series
 from tagscan.evaluate.settings import CURVES, NOMINAL
 from tagscan.report.markup import Quantity, capitalised, percent
 from tagscan.report.settings import ReportParams
-from tagscan.study.points import nominal_value, parse_point, scan_values, settings_at
+from tagscan.study.points import (
+    Point,
+    nominal_value,
+    parse_point,
+    scan_values,
+    settings_at,
+    variations,
+)
 from tagscan.study.scans import Value
 from tagscan.study.schema import Published, Study
 from tagscan.taggers.base import MAX_REPLICAS
@@ -100,6 +108,12 @@ class Findings:
         return f" Purity assumes {shares} at nominal; elsewhere each follows its yield." * bool(
             shares
         )
+
+    @cached_property
+    def sources(self) -> dict[str, tuple[Point | None, Point | None]]:
+        """For each scan that is a source of uncertainty, its points down and up."""
+        pairs = {scan: variations(self.study, scan) for scan in self.study.scans}
+        return {scan: pair for scan, pair in pairs.items() if any(pair)}
 
     def quantity(self, found: Estimate) -> Quantity:
         """An estimate in the unit that tables show."""

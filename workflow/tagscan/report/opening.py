@@ -23,7 +23,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, indefinite, listing, percent
 from tagscan.report.pairs import headline_of
-from tagscan.report.systematics import breakdown, main_series, observables, sources
+from tagscan.report.systematics import breakdown, main_series, observables
 from tagscan.report.systematics_table import total_cells
 
 _MOST = 6
@@ -227,7 +227,7 @@ def _grid(findings: Findings) -> Iterator[str]:
 
 
 def _total(findings: Findings) -> Iterator[str]:
-    count, covered = len(sources(findings)), main_series(findings)
+    count, covered = len(findings.sources), main_series(findings)
     lines = [s for s in map(findings.main, scanned(findings)) if s in covered]
     for series in lines[:1] if count > 1 else ():
         shown = {
@@ -243,5 +243,6 @@ def _total(findings: Findings) -> Iterator[str]:
         if totals:
             yield (
                 f"For {findings.tagger_label(series.tagger)}{where}, {count} sources of "
-                f"uncertainty, less those that the test sample cannot resolve, add up to {' and '.join(totals)}."
+                f"uncertainty, less those that the test sample cannot resolve, add up to "
+                f"{listing(totals)}."
             )

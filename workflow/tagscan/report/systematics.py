@@ -11,7 +11,7 @@ from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.evaluate.shifts import Shift, Total, shift, size, total
 from tagscan.report.findings import Findings
-from tagscan.study.points import Point, variations
+from tagscan.study.points import Point
 
 SIDES = ("down", "up")
 _FEW_EFFECTIVE = 0.1  # as a share of nominal's, as that was generated
@@ -45,15 +45,9 @@ class Breakdown:
         return self.total.resolved[list(self.shifts).index(scan)]
 
 
-def sources(findings: Findings) -> dict[str, tuple[Point | None, Point | None]]:
-    """For each scan that is a source of uncertainty, its points down and up."""
-    pairs = {scan: variations(findings.study, scan) for scan in findings.study.scans}
-    return {scan: pair for scan, pair in pairs.items() if any(pair)}
-
-
 def frozen_series(findings: Findings) -> list[Series]:
     """At nominal, those that are also evaluated frozen under some source."""
-    varied = (point.name for pair in sources(findings).values() for point in pair if point)
+    varied = (point.name for pair in findings.sources.values() for point in pair if point)
     frozen = {s.at_nominal for point in varied for s in findings.series(point) if s.frozen}
     return [series for series in findings.series() if series in frozen]
 
@@ -98,7 +92,7 @@ def breakdown(
         return np.asarray(found.value * (1 + np.r_[0, found.deviations]))
 
     nominal, shifts = resampled(NOMINAL), {}
-    for scan, pair in sources(findings).items():
+    for scan, pair in findings.sources.items():
         down, up = (shift(resampled(point.name), nominal) if point else None for point in pair)
         if down or up:
             shifts[scan] = down, up
@@ -134,7 +128,7 @@ def thin_sources(findings: Findings) -> list[str]:
     """The sources with such a point; all of them, if nominal is one."""
     return [
         scan
-        for scan, pair in sources(findings).items()
+        for scan, pair in findings.sources.items()
         if any(few_effective(findings, point.name) for point in (Point(), *pair) if point)
     ]
 

@@ -19,7 +19,6 @@ from tagscan.report.systematics import (
     main_series,
     observables,
     pt_bins,
-    sources,
     thin_sources,
 )
 from tagscan.report.tables import Block, Cell
@@ -53,7 +52,7 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
 
 def _pair_breakdown(findings: Findings, series: Series, metric: PairMetric) -> Breakdown | None:
     """None unless every point has measured it."""
-    varied = (point.name for pair in sources(findings).values() for point in pair if point)
+    varied = (point.name for pair in findings.sources.values() for point in pair if point)
     if all(findings.estimate(metric.of(series._replace(point=p))) for p in (series.point, *varied)):
         return breakdown(findings, series, Observable(metric.name, metric.words), metric.at)
     return None
@@ -78,7 +77,7 @@ def _span(edges: Sequence[float]) -> str:
 
 def _rows(findings: Findings, columns: Sequence[Breakdown]) -> list[list[Cell]]:
     rows: list[list[Cell]] = [["Nominal (%)", "", *map(_nominal, columns)]]
-    for scan, pair in sources(findings).items():
+    for scan, pair in findings.sources.items():
         label = findings.scan_label(scan)
         for side, point in enumerate(pair):
             if point:
@@ -164,7 +163,7 @@ def metric_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
     parts = ("point", "ratio", "low", "high", "errors")
     sides = (f"{side}_{part}" for side in SIDES for part in parts)
     yield "source", "label", "tagger", "training", "metric", "at", *sides
-    metrics, varied = fixed_cut_metrics(findings) | findings.metrics, sources(findings)
+    metrics, varied = fixed_cut_metrics(findings) | findings.metrics, findings.sources
     for series in frozen_series(findings):
         for metric, at in ((metric, at) for metric in metrics for at in findings.working_points):
             for scan, pair in varied.items():
@@ -204,7 +203,7 @@ def write_breakdowns(findings: Findings, path: Path) -> None:
 
 
 def _breakdown_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
-    varied, thin = sources(findings), thin_sources(findings)
+    varied, thin = findings.sources, thin_sources(findings)
     for series in frozen_series(findings):
         for what, found in _all_breakdowns(findings, series):
             start, summed = (*series[1:3], *what, found.value), found.total
