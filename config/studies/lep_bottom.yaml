@@ -6,16 +6,16 @@ signal: b
 trainings: pooled
 replicas: null
 taggers:
-  ann: {label: vertex tag, select: null, features: [decay_length, sv_significance, sv_tracks]}
-  ann_all: {label: 14 of all 27 variables, select: 14, learning_rate: 0.02, weight_decay: 1e-4}
+  ann: {label: Vertex tag, select: null, features: [decay_length, sv_significance, sv_tracks]}
+  ann_all: {label: Full network, select: 14, learning_rate: 0.02, weight_decay: 1e-4}  # 14 of all 27 variables
   svm: null
   bdt: null
 scans:  # what a worse tracker would give
   size: null
   resolution: {values: [2]}
   z0:
-    label: Width of z0 (mm), without silicon strips across the beam
+    label: Width of z0 (mm)
     setting: detector.resolution.z0.constant
-    values: [1]
+    values: [1]  # as without silicon strips across the beam
     systematic: false
 evaluation: {working_points: [0.25, 0.4, 0.6], headline: 0.25}

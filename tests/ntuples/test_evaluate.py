@@ -55,7 +55,7 @@ def tagscan(tmp_path, monkeypatch, capsys):
             patch.setattr(sys, "argv", ["tagscan", *" ".join(words).split(" ")])
             if not figures:
                 patch.setattr(report_folder, "draw_figures", lambda _, folder: folder.mkdir())
-                patch.setattr(compare_report, "_figures", lambda _: ())
+                patch.setattr(compare_report, "comparison_figures", lambda _: ())
             main()
         return capsys.readouterr().out
 
@@ -324,7 +324,7 @@ def test_compare_says_what_its_ratios_rest_on(tagscan, tmp_path):
     tagscan(EVALUATE.replace("0.7", "0.725"), "--score good -o a")
     tagscan(EVALUATE, "--score good=poor --select pt>30 -o b")
     said = tagscan("compare a b -o out")
-    assert "rejection of a: good at 70% b efficiency." in said
+    assert "rejection of good (a) at 70% b efficiency." in said
     assert "differ in their selection (pt>30 against none)" in said and "weight (" not in said
 
     def marks(*studies):
@@ -339,7 +339,7 @@ def test_compare_says_what_its_ratios_rest_on(tagscan, tmp_path):
     assert sentence.endswith("the error leaves out the noise of training.")
     apart = (replace(s, evaluation=replace(s.evaluation, curves={})) for s in (a, b))
     (sentence,) = compare_report._opening(compare_report.Comparison([*apart]))
-    assert "b: good was not measured at 72.5%" in sentence
+    assert "good (b) was not measured at 72.5%" in sentence
 
     tagscan(EVALUATE, "--score good -o c")
     with pytest.raises(SystemExit, match="which tagscan compare did not write"):

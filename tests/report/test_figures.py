@@ -186,3 +186,14 @@ def test_a_frozen_tagger_has_the_open_marker_even_alone():
     with styled():
         axes = forest([Row("", {"frozen": Quantity(2, 1, 3)})], "Ratio").panel.axes
     assert axes.lines[1].get_markerfacecolor() == "white"
+
+
+def test_ratios_that_differ_only_by_rounding_get_short_labels():
+    with styled():
+        sheets = Sheet(), forest([Row("", {"x": Quantity(1, 1, 1 + 1e-15, percent=True)})], "", 0)
+        sheets[0].panel.line([0, 1], [1, 1 + 1e-12], "")
+        for sheet in sheets:
+            sheet.finish(Stamp())
+            assert texts_outside(sheet) == []
+    assert sheet.panel.axes.get_xlim() == pytest.approx((-0.1, 0.1))
+    assert "no effect" in [text.get_text() for text in sheet.panel.axes.texts]

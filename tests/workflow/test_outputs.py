@@ -40,7 +40,7 @@ def test_stored_curves_are_those_of_the_scores_and_of_the_figure(results):
         assert ((curve.low < curve.value) & (curve.value < curve.high)).all()
     drawn = results.figure("varied-resolution")
     drawn = drawn.query("series == '1.5' and quantity.str.endswith('rejection')")
-    curve = curve[curve.high <= 3 * curve.low]  # The figure leaves out what few jets decide.
+    curve = curve[curve["at"] >= drawn.x.min()]  # The figure leaves out what few jets decide.
     assert len(curve) > 4
     np.testing.assert_allclose(
         drawn[["x", "value", "low"]], curve[["at", "value", "low"]], rtol=1e-5

@@ -1,118 +1,19 @@
-"""The tables, figures and page of `tagscan compare`."""
+"""The CSV files and the page of `tagscan compare`."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from tagscan.compare.studies import Finished, ratio_of, share_events
-from tagscan.evaluate.estimates import Ratio
-from tagscan.evaluate.records import Measure, Series, write_csv
-from tagscan.report.figures.forest import Row, forest
-from tagscan.report.figures.overlay import Curve, draw_curves
-from tagscan.report.figures.sheet import Figures, Sheet, Stamp
-from tagscan.report.figures.style import colour, intervals, styled
+from tagscan.compare.figures import comparison_figures, shared_stamp
+from tagscan.compare.lines import Comparison, Line, paired
+from tagscan.compare.studies import Finished
+from tagscan.evaluate.records import Measure, write_csv
+from tagscan.report.figures.style import styled
 from tagscan.report.layout import Page, Part, Picture
-from tagscan.report.markup import Quantity, percent, spreadsheet
+from tagscan.report.markup import Quantity, listing, percent, spreadsheet
 from tagscan.report.tables import Block, Cell
 
-_DASHES = ("-", "--", ":", "-.")
-_MOST_CURVES = 12
 _ABSENT = "n/a"
 _ERRORS = "Errors: 68%. * marks one that leaves out the noise of training."
-_paired = cache(lambda one, other: one is other or share_events(one, other))
-
-
-@dataclass(frozen=True)
-class Line:
-    """One tagger and training of one study."""
-
-    study: Finished
-    series: Series
-
-    def __str__(self) -> str:
-        return self.study.label(self.series)
-
-    def over(self, other: "Line", metric: str, at: float | None) -> Ratio | None:
-        """Its ratio to another."""
-        above, below = (x.study.estimate(Measure(x.series, metric, at)) for x in (self, other))
-        return ratio_of(above, below, _paired(self.study, other.study))
-
-    def lacks_training(self, other: "Line", found: Ratio) -> bool:
-        """Whether its ratio to another is of two trainings, with the test samples' error alone."""
-        learn = any(line.study.learns(line.series) for line in (self, other))
-        return learn and not found.with_training and not found.is_identity
-
-    def marked(self, other: "Line", metric: str, at: float | None) -> Quantity | None:
-        """Its ratio to another, with a star where the error lacks the noise of training."""
-        if not (found := self.over(other, metric, at)):
-            return None
-        mark = "*" * self.lacks_training(other, found)
-        return Quantity(found.value, found.low, found.high, mark=mark)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The first study is the reference."""
-
-    studies: Sequence[Finished]
-
-    @property
-    def metrics(self) -> list[str]:
-        """Those that the first study shares with another; the main one first."""
-        first, *others = self.studies
-        return [name for name in first.metrics if any(name in s.metrics for s in others)]
-
-    @property
-    def lines(self) -> list[Line]:
-        """Those that figures and tables show."""
-        return [Line(study, series) for study in self.studies for series in study.leading]
-
-    def points(self, metric: str) -> list[float | None]:
-        """Every study's working points for a metric."""
-        found = {m.at for s in self.studies for m in s.evaluation.metrics if m.metric == metric}
-        return sorted(found, key=lambda at: at or 0)
-
-    @property
-    def headline(self) -> float | None:
-        """The first study's headline working point, or the nearest that the most studies have."""
-        points = self.points(metric := self.metrics[0])
-        stated = self.studies[0].settings.get("evaluation", {}).get("headline")
-        if not (wanted := stated if stated in points else points[0]):
-            return None
-        first, *others = (study.curve(study.leading[0], metric) for study in self.studies)
-        return min(
-            first,
-            key=lambda at: (
-                sum(at not in own for own in others),
-                at not in points,
-                abs(at - wanted),
-            ),
-            default=wanted,
-        )
-
-    def reference(self, line: Line) -> Line:
-        """The same tagger in the first study, in the same training if it can; or its reference."""
-        first = self.studies[0]
-        alike = [series for series in first.series if series.tagger == line.series.tagger]
-        alike.sort(key=lambda series: series != line.series)
-        return Line(first, (alike or first.leading)[0])
-
-    def words(self, metric: str) -> str:
-        """A metric in words."""
-        return "area under the curve" if metric == "auc" else metric.replace("_", " ")
-
-    def at(self, metric: str, at: float | None) -> str:
-        """A working point in words. A pair's efficiency is taken at a mistag rate."""
-        return f" at {percent(at)} {self.variable(metric)}" if at else ""
-
-    def variable(self, metric: str) -> str:
-        """What `at` is for a metric."""
-        signal = metric.partition("_vs_")[0] if "_vs_" in metric else self.studies[0].signal
-        return (
-            "mistag rate" if metric.endswith("_efficiency") else f"{signal or 'signal'} efficiency"
-        )
 
 
 def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
@@ -122,30 +23,19 @@ def write_comparison(studies: Sequence[Finished], folder: Path) -> list[str]:
     figures.mkdir()
     pictures = []
     with styled():
-        for name, sheet in _figures(found):
-            sheet.save(figures / name, _stamp(studies))
+        for name, sheet in comparison_figures(found):
+            sheet.save(figures / name, shared_stamp(studies))
             pictures.append(Picture.read(figures, name, _CAPTIONS[name.partition("-")[0]]))
     opening, remarks = list(_opening(found)), [*_differences(studies), *_pairing(studies)]
     Page(
-        title=" against ".join((", ".join(s.name for s in studies[1:]), studies[0].name)),
-        subtitle="; ".join(f"{s.name}: {s.settings.get('title') or 'no title'}" for s in studies),
+        title=f"{listing(s.name for s in studies[1:])} against {studies[0].name}",
+        subtitle="; ".join(f"{s.name}: {t}" for s in studies if (t := s.settings.get("title"))),
         opening=opening,
         first=next(iter(pictures), None),
         remarks=remarks,
         sections={"Performance": [Part("", pictures[1:], list(_blocks(found)))]},
     ).write(folder / "report.html")
     return [*opening, *remarks]
-
-
-def _stamp(studies: Sequence[Finished]) -> Stamp:
-    """What was simulated: once if the studies agree, and otherwise for each."""
-    first = studies[0].simulated
-    if first and all(study.simulated == first for study in studies):
-        return Stamp(beams=first[0], sample=first[1])
-    each = (
-        f"{s.name}: {'; '.join(filter(None, s.simulated))}." for s in studies if any(s.simulated)
-    )
-    return Stamp(sample=" ".join(each))
 
 
 _CAPTIONS = {
@@ -171,7 +61,7 @@ def _write_numbers(found: Comparison, folder: Path) -> None:
     ratios = (
         (
             *(*names(line), *names(below), metric, at, r.value, r.low, r.high, r.errors),
-            str(_paired(line.study, below.study)).lower(),
+            str(paired(line.study, below.study)).lower(),
         )
         for line, below in zip(lines, map(found.reference, lines), strict=True)
         for metric in found.metrics
@@ -216,7 +106,7 @@ def _pairing(studies: Sequence[Finished]) -> Iterator[str]:
     first = studies[0]
     for study in studies[1:]:
         both = f"{study.name} and {first.name}"
-        if _paired(study, first):
+        if paired(study, first):
             yield f"{both} share test events, so the errors of their ratios are paired."
         elif study.resampling == first.resampling:
             yield f"{both} share few or no test events, so their errors add in quadrature."
@@ -243,42 +133,3 @@ def _blocks(found: Comparison) -> Iterator[Block]:
                 ratios.append([f"{line} / {below}", *own])
         yield Block(words.capitalize(), header, values, "Errors: test sample only, 68%.")
         yield Block(f"Ratio of {words}", header, ratios, _ERRORS)
-
-
-def _figures(found: Comparison) -> Figures:
-    for metric in found.metrics:
-        lines = [line for line in found.lines if len(line.study.curve(line.series, metric)) > 1]
-        if len(lines) > 1:
-            yield f"curves-{re.sub(r'[^A-Za-z0-9]', '_', metric)}", _curves(found, lines, metric)
-    metric, at = found.metrics[0], found.headline
-    rows = [
-        Row(str(line), {"ratio": ratio}, f"against {below}")
-        for line, below in zip(found.lines, map(found.reference, found.lines), strict=True)
-        if line.study is not below.study and (ratio := line.marked(below, metric, at))
-    ]
-    if rows:
-        rows.sort(key=lambda row: row.group)
-        yield "ratios", forest(rows, f"Ratio of {found.words(metric)}{found.at(metric, at)}")
-
-
-def _curves(found: Comparison, lines: Sequence[Line], metric: str) -> Sheet:
-    """A study has a colour and a tagger its dashes; of too many, each study's first ones stay."""
-    most, curves = max(_MOST_CURVES // len(found.studies), 1), []
-    lines = [line for line in lines if line.series in line.study.leading[: min(most, len(_DASHES))]]
-    taggers = list(dict.fromkeys(line.series.tagger for line in lines))
-    for line in lines:
-        x = line.study.curve(line.series, metric)
-        values = intervals([line.study.estimate(Measure(line.series, metric, at)) for at in x])
-        ratios = (
-            None if line is lines[0] else intervals([line.over(lines[0], metric, at) for at in x])
-        )
-        place = line.study.leading.index(line.series)
-        place = taggers.index(line.series.tagger) if len(taggers) <= len(_DASHES) else place
-        style = {"color": colour(found.studies.index(line.study)), "linestyle": _DASHES[place]}
-        curves.append(Curve(str(line), x, values, ratios, style))
-    sheet = Sheet((2.75, 1.15))
-    top, bottom = sheet.panel, sheet.panels[1, 0]
-    sheet.legend(draw_curves(curves, top, bottom, log=metric.endswith("rejection")))
-    top.label(y=found.words(metric).capitalize())
-    bottom.label(x=found.variable(metric))
-    return sheet

@@ -75,7 +75,7 @@ class Finished:
         """A series in words, with the study's name."""
         trainings = [own for own in self.series if own.tagger == series.tagger]
         tagger = self.settings["taggers"][series.tagger].get("label") or series.tagger
-        return f"{self.name}: {tagger}" + f" {series.training}" * (len(trainings) > 1)
+        return tagger + f" {series.training}" * (len(trainings) > 1) + f" ({self.name})"
 
     def learns(self, series: Series) -> bool:
         """Whether a tagger was trained. One that can no longer be read counts as such."""

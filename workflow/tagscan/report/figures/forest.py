@@ -105,6 +105,8 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
     axes.tick_params(top=False)
     axes.spines[["left", "right", "top"]].set_visible(False)
     low, high = axes.dataLim.intervalx
+    if high - low < 1e-6:  # Nothing moves, but for rounding.
+        axes.set_xlim(low := low - 0.1, high := high + 0.1)
     if unity == 1 and low > 0 and high > 3 * low:
         panel.log_scale("x")
         axes.set_xlim(low / 1.2, high * 1.2)
@@ -130,6 +132,8 @@ def _shown(number: Quantity) -> tuple[float, float, float]:
 def _cell(number: Quantity | None) -> str:
     if not number:
         return ""
+    if np.allclose([number.low, number.high], 1, rtol=1e-9, atol=0):
+        return "no effect"
     value, up, down = number.parts()
     uneven = f"{value}$^{{+{up}}}_{{−{down}}}$" + "%" * number.percent + number.mark
     return (str(number) if up == down else uneven).replace("-", "−")

@@ -50,9 +50,10 @@ def _well_measured(curves: Sequence[Curve]) -> list[Curve]:
     """Without the parts that rest on a few candidates, which would set the scale of both panels."""
 
     def vague(curve: Curve) -> Array:
-        _, low, high = curve.values
-        wide = high > _WIDEST * low
-        return np.asarray(curve.x)[wide & (np.sum(high <= _WIDEST * low) > 1)]
+        """Its efficiencies up to the highest with a wide band, unless that leaves no curve."""
+        x, (_, low, high) = np.asarray(curve.x), curve.values
+        end = x[high > _WIDEST * low].max(initial=0)
+        return np.asarray(x[x <= end] if np.isfinite(high[x > end]).sum() > 1 else [])
 
     def without(rows: Array, x: Any, gaps: Array) -> Array:
         return np.where(np.isin(x, gaps), np.nan, rows)

@@ -23,6 +23,7 @@ from tagscan.report.figures.style import SMALL, inches, plain, power_of_ten, typ
 
 Numbers = tuple[str, str, str, object, object, float, float, float]
 """The quantity, series, variable, x, the end of x's bin, and the value with its low and high."""
+_LEAST_SPAN = 1e-3  # of an axis, relative to its values
 
 
 @dataclass
@@ -50,8 +51,8 @@ class Panel:
         if x:
             self.axes.set_xlabel(typeset(x, width + 0.5, 11.5))
         if y:
-            size = 11.5 if inches(y, 11.5) < height + 0.1 else 10
-            self.axes.set_ylabel(typeset(y, height + 0.25, size, most=2), size=size)
+            size = 11.5 if inches(y, 11.5) < height else 10
+            self.axes.set_ylabel(typeset(y, height + 0.03, size, most=2), size=size)
         if title:
             self.axes.set_title(typeset(title, width, 10.5), loc="left", pad=4)
 
@@ -122,6 +123,9 @@ class Panel:
                 _log_ticks(axis, length * (1 if axis is self.axes.yaxis else 0.6))
             elif isinstance(locator := axis.get_major_locator(), AutoLocator):
                 locator.set_params(min_n_ticks=3)
+                low, high = axis.get_view_interval()
+                if abs(high - low) < _LEAST_SPAN * abs(low):  # Its labels would not fit.
+                    axis.set_view_interval(*low * (1 + _LEAST_SPAN * np.array([-1, 1])), True)
             _minor_ticks(axis)
 
     def _place_legend(self, title: str, entries: dict[str, Any]) -> None:

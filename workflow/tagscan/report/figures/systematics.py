@@ -13,8 +13,8 @@ def rankings(findings: Findings) -> Figures:
     at = findings.headline
     for series in main_series(findings):
         for observable in observables(findings):
-            if not (found := breakdown(findings, series, observable, at)).shifts:
-                continue
+            if not (found := breakdown(findings, series, observable, at)).total.at_most:
+                continue  # No source moves it.
             threshold = f" at its {percent(at)} threshold" if at else ""
             axis = f"Shift of the {observable.words} of {findings.label(series)}{threshold} (%)"
             sheet = forest(_rows(findings, found), axis, unity=0)
