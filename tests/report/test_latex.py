@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(
 
 def faults(blocks, folder, size=10):
     """What LaTeX says against these tables in an A4 article that loads no package."""
-    tables = "\\clearpage\n".join(map(latex_tables, blocks))
+    tables = latex_tables(blocks)
     start = f"\\documentclass[a4paper,{size}pt]{{article}}\\begin{{document}}\n"
     text = f"{start}{tables}\\end{{document}}"
     (folder / "tables.tex").write_text(text, encoding="ascii")
@@ -85,3 +85,11 @@ def test_any_table_fits_and_keeps_its_numbers(tmp_path, size):
     assert sorted(map(int, re.findall(r"\b1\d{5}\b", printed(tmp_path)))) == list(
         range(100_000, next(numbers))
     )
+
+
+def test_every_part_of_a_wide_table_names_its_rows():
+    header = ["Source", "Value", *"abcdefghijkl"]
+    block = Block("", header, [["lifetime", "0.99", *[Quantity(2, 1, 3)] * 12]], "", names=2)
+    text = latex_tables([block])
+    assert text.count("lifetime & 0.99 &") == text.count("Source") > 1
+    assert text.count(r"\pm") == 12

@@ -6,7 +6,7 @@ still too wide, or too long, goes on in another.
 
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from tagscan.report.markup import Quantity
@@ -15,6 +15,7 @@ from tagscan.report.tables import PUBLISHED, Block, Cell
 _TEXT_WIDTHS = {"small": 35.0, "footnotesize": 38.5, "scriptsize": 42.0}
 """Those of the class `article` in each size of type, be it at 10, 11 or 12 pt."""
 _TEXT_HEIGHT = 33  # lines, with those of the caption
+_MOST_FLOATS = 16
 _PADDING = 0.75  # of each column
 _WIDEST = ((15.0, 10.0), (15.0, 4.0), (10.5, 4.0))  # the first column, and the others' headings
 _WIDEST_CELL = 10.0
@@ -161,7 +162,16 @@ def _character(character: str) -> str:
     return f"${shift}{{\\mbox{{\\tiny {latex(plain)}}}}}$" if shift else latex(plain)
 
 
-def latex_tables(block: Block) -> str:
+def latex_tables(blocks: Iterable[Block]) -> str:
+    """A file of floats. A long one starts new pages, since LaTeX can hold back only so many."""
+    floats = [text for block in blocks for text in _floats(block)]
+    return "\\clearpage\n".join(
+        "\n".join(floats[start : start + _MOST_FLOATS])
+        for start in range(0, len(floats), _MOST_FLOATS)
+    )
+
+
+def _floats(block: Block) -> list[str]:
     """The block as one float, or as several if it does not fit a page."""
     layouts = (_layout(block, size, *widest) for size in _TEXT_WIDTHS for widest in _WIDEST)
     size, (header, *rows), groups = min(layouts, key=lambda layout: len(layout[2]))
@@ -170,21 +180,22 @@ def latex_tables(block: Block) -> str:
     floats: list[list[str]] = []
     used = 0
     for group in groups:
+        columns = (*range(block.names), *group)
         for part in _row_groups(rows, room):
             lines = 1 + max(map(len, header)) + sum(max(map(len, row)) for row in part)
             if not floats or used + lines > room + 1 + max(map(len, header)):
                 floats.append([])
                 used = 0
-            floats[-1].append(_tabular([[row[i] for i in (0, *group)] for row in (header, *part)]))
+            floats[-1].append(_tabular([[row[i] for i in columns] for row in (header, *part)]))
             used += lines
-    return "".join(
+    return [
         f"\\begin{{table}}[htbp]\n\\centering\\sloppy\\{size}\n"
         "\\setlength{\\tabcolsep}{3pt}\\renewcommand{\\arraystretch}{1.15}\n"
         f"\\caption{{{_breakable(f'{block.title}, continued' if number else caption)}}}\n"
         + "\\par\\medskip\n".join(["", *tabulars])
         + "\\end{table}\n"
         for number, tabulars in enumerate(floats)
-    )
+    ]
 
 
 def _layout(block: Block, size: str, first: float, heading: float) -> tuple[str, Grid, list[range]]:
@@ -199,7 +210,7 @@ def _layout(block: Block, size: str, first: float, heading: float) -> tuple[str,
         for column in zip(*grid, strict=True)
     ]
     widths[0] += any(row[0] == PUBLISHED for row in block.rows)
-    return size, grid, _column_groups(widths, _TEXT_WIDTHS[size])
+    return size, grid, _column_groups(widths, block.names, _TEXT_WIDTHS[size])
 
 
 def _width(cell: Cell) -> float:
@@ -230,13 +241,13 @@ def _lines(cell: Cell, limit: float) -> list[Cell]:
     return [*next((own for own in options if max(map(_width, own)) <= limit), cell)]
 
 
-def _column_groups(widths: Sequence[float], room: float) -> list[range]:
-    """The columns after the first, in as few groups of equal length as fit beside it."""
-    count = len(widths) - 1
+def _column_groups(widths: Sequence[float], names: int, room: float) -> list[range]:
+    """The columns after the rows' names, in as few groups of equal length as fit beside those."""
+    count = len(widths) - names
     for parts in range(1, count + 1):
         size = -(-count // parts)
-        groups = [range(i, min(i + size, count + 1)) for i in range(1, count + 1, size)]
-        if all(widths[0] + sum(widths[i] for i in group) <= room for group in groups):
+        groups = [range(i, min(i + size, len(widths))) for i in range(names, len(widths), size)]
+        if all(sum(widths[i] for i in (*range(names), *group)) <= room for group in groups):
             break
     return groups
 

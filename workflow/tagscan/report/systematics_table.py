@@ -37,7 +37,7 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
         columns = [breakdown(findings, series, observable, at) for observable in every]
         header = ["Source", "Value", *(observable.words for observable in every)]
         title = f"Relative shifts of {label}, frozen{threshold}"
-        yield Block(title, header, _rows(findings, columns), _note(findings))
+        yield Block(title, header, _rows(findings, columns), _note(findings), names=2)
         if len(findings.working_points) > 1:
             yield _totals(findings, series)
         yield from _of_pairs(findings, series)
@@ -47,7 +47,7 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
                 header = ["Source", "Value", *map(_span, bins.values())]
                 title = f"Relative shifts of the {observable.words} of {label} by pT{threshold}"
                 note = "pT is in GeV; the outer bins include all beyond them. Marks as above."
-                yield Block(title, header, _rows(findings, columns), note)
+                yield Block(title, header, _rows(findings, columns), note, names=2)
 
 
 def _pair_breakdown(findings: Findings, series: Series, metric: PairMetric) -> Breakdown | None:
@@ -68,7 +68,7 @@ def _of_pairs(findings: Findings, series: Series) -> Iterator[Block]:
         rows = _rows(findings, list(columns.values()))[1:]
         title = f"Relative shifts of {findings.label(series)}, frozen, in each pair of classes"
         note = "Here the threshold is not fixed: it follows the mistag rate or efficiency named."
-        yield Block(title, ["Source", "Value", *columns], rows, note)
+        yield Block(title, ["Source", "Value", *columns], rows, note, names=2)
 
 
 def _span(edges: Sequence[float]) -> str:
@@ -140,7 +140,8 @@ def _totals(findings: Findings, series: Series) -> Block:
         rows += [resolved, at_most]
     header = ["", "Threshold", *(observable.words for observable in every)]
     title = f"Total relative uncertainty of {findings.label(series)} at each threshold"
-    return Block(title, header, rows, "systematics.csv has each source at each threshold.")
+    note = "systematics.csv has each source at each threshold."
+    return Block(title, header, rows, note, names=2)
 
 
 def _note(findings: Findings) -> str:

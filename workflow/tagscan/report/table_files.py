@@ -26,7 +26,7 @@ def write_table(findings: Findings, table: str, md: Path, tex: Path, csv: Path) 
     """Write one table as Markdown, LaTeX and CSV."""
     blocks = blocks_of(findings, table)
     md.write_text("\n".join(map(markdown_table, blocks)), encoding="utf-8")
-    tex.write_text("\n".join(map(latex_tables, blocks)), encoding="utf-8")
+    tex.write_text(latex_tables(blocks), encoding="utf-8")
     own = {SYSTEMATICS: metric_rows, MEAN_RATIOS: _mean_ratio_rows}
     header, *rows = own[table](findings) if table in own else _rows(findings, table)
     write_csv(csv, [str(name) for name in header], rows)

@@ -27,6 +27,7 @@ class Block:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str
+    names: int = 1  # how many columns name the row, and so must stand in every part of a wide table
 
 
 def blocks_of(findings: Findings, table: str) -> list[Block]:
