@@ -14,9 +14,9 @@ from tagscan.sources.files import Files
 from timing import Bench, against, alone
 
 _PROCESSES = {
-    "top pairs": (1000, ("Beams:eCM = 13000", "Top:gg2ttbar = on", "Top:qqbar2ttbar = on")),
+    "top pairs": (600, ("Beams:eCM = 13000", "Top:gg2ttbar = on", "Top:qqbar2ttbar = on")),
     "Z decays": (
-        10_000,
+        6000,
         (
             *("Beams:idA = 11", "Beams:idB = -11", "Beams:eCM = 91.2", "PDF:lepton = off"),
             *("WeakSingleBoson:ffbar2gmZ = on", "23:onMode = off", "23:onIfAny = 1 2 3 4 5"),
@@ -47,22 +47,24 @@ def _write(folder: Path, count: int, lines: Sequence[str]) -> tuple[float, list[
     """As experiments write them: K0S and hyperons are left undecayed."""
     generator = pythia.start([*lines, "ParticleDecays:limitTau0 = on"], 1, "benchmark")
     three, two, packed = (folder / name for name in ("a.hepmc3", "a.hepmc2", "a.hepmc3.gz"))
-    with pyhepmc.open(three, "w") as new, pyhepmc.open(two, "w", format="hepmc2") as old:
+    with pyhepmc.open(two, "w", format="hepmc2") as file:
         for _ in range(count):
             generator.next()
-            new.write(event := _event(list(generator.event)))
-            old.write(event)
+            file.write(_event(list(generator.event)))
+    # Reading puts mothers before their daughters, as HepMC3 needs them.
+    with pyhepmc.open(two) as old, pyhepmc.open(three, "w") as file:
+        for event in old:
+            file.write(event)
     with xopen(packed, "wb", threads=0) as file:
         file.write(three.read_bytes())
     return 0, [three, two, packed]
 
 
-def _loop(path: Path) -> tuple[float, None]:
+def _loop(path: Path) -> tuple[float, int]:
     start = time.process_time()
     with pyhepmc.open(path) as file:
-        for _ in file:
-            pass
-    return time.process_time() - start, None
+        count = sum(1 for _ in file)
+    return time.process_time() - start, count
 
 
 def _shard(path: Path) -> tuple[float, None]:
@@ -78,6 +80,8 @@ def hepmc(bench: Bench) -> Iterator[str]:
     for name, (count, lines) in _PROCESSES.items():
         for path in alone(_write, bench.scratch, count, lines).found:
             ours, theirs = alone(_shard, path), alone(_loop, path)
+            if theirs.found != count:
+                raise SystemExit(f"{path}: pyhepmc read {theirs.found} of {count} events")
             size = f"{count} {name}, {path.name[2:]}, {path.stat().st_size / 1e6:.0f} MB"
             yield f"{against(ours, 'the loop', theirs)} ({size})"
     yield "CPU time. Ours has Pythia's set-up, the remaining decays, the jets and the writing too."

@@ -17,7 +17,7 @@ from tagscan.errors import UserError
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fingerprints import WORKFLOW, digest, fingerprint, modules_of
 from tagscan.flow import closing, leftovers, previous, prune, records, samples
-from tagscan.flow.cluster import choose_status_command
+from tagscan.flow.cluster import prepare_executor
 from tagscan.flow.forecast import Work
 from tagscan.flow.plan import Names, Plan, Task
 from tagscan.flow.request import LIBRARY, read_request
@@ -126,7 +126,7 @@ class Flow:
     def start(self) -> None:
         """Keep the last results, and then remove those that this run outdates and leaves be."""
         if not self.workflow.local_exec:
-            choose_status_command(self.workflow.executor_settings)
+            prepare_executor(self.workflow.executor_settings)
         elif self.workflow.is_main_process and sys.platform == "linux":  # where forking is safe
             from tagscan.flow.warm_start import start_warm
 

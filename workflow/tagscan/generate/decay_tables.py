@@ -1,5 +1,6 @@
 """An EvtGen decay table as Pythia's settings: its channels and their branching fractions."""
 
+import json
 import logging
 import warnings
 from collections.abc import Iterator
@@ -15,8 +16,10 @@ from particle.exceptions import MatchingIDNotFound
 
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
-from tagscan.generate import pythia
+from tagscan.fingerprints import code_digest, digest, versions
+from tagscan.generate import pythia, record
 from tagscan.generate.record import long_lived
+from tagscan.user_cache import remembered
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +46,20 @@ def decay_lines(path: Path) -> tuple[str, ...]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UserError(f"a decay table may have up to {_MAX_BYTES} bytes")
-        return _converted(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return _lines_of(path.read_text(encoding="utf-8-sig", errors="replace"))
     except (UserError, OSError) as error:
         raise UserError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
 
 @cache
+def _lines_of(text: str) -> tuple[str, ...]:
+    """A whole table takes seconds to convert, and every load of its study needs it."""
+    code = code_digest(Path(module) for module in (__file__, record.__file__))
+    key = digest(text, code, versions("decaylanguage", "particle", "pythia8mc"))
+    lines = remembered("decay_tables", key, lambda: json.dumps(_converted(text)).encode())
+    return tuple(json.loads(lines))
+
+
 def _converted(text: str) -> tuple[str, ...]:
     table, lines = _Table(_parsed(text)), list[str]()
     given = {}

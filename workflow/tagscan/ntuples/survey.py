@@ -63,9 +63,9 @@ def remarks(layout: Layout, tally: Tally) -> Iterator[str]:
         )
         yield f"Jets are weighted by {layout.weight}{negative * bool(tally.negative)}."
     if layout.pt not in (None, NONE):
-        yield f"pT in GeV is {layout.pt}."
+        yield f"pT (GeV) is read from “{layout.pt}”."
     if has_groups(layout):
-        yield f"Jets are of one event if they agree in {' and '.join(layout.group or ())}."
+        yield f"Jets are grouped into events by “{' and '.join(layout.group or ())}”."
     else:
         yield "No column of event numbers was named, so each row counts as an event of its own."
 

@@ -74,6 +74,8 @@ class Keep(Settings):
     min_pt: Annotated[Number, Field(ge=0.01, le=10)] = 0.4
     max_eta: Annotated[Number, Field(gt=0, le=10)] = 3.2
     photons: bool = True
+    # For calorimeters. Unless it is set, it stays out of the samples' keys.
+    neutral_hadrons: Annotated[bool, Field(exclude_if=lambda kept: not kept)] = False
 
 
 @dataclass(frozen=True)
