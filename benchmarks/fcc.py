@@ -35,8 +35,7 @@ def _reconstruct(shard: Path, path: Path) -> tuple[float, None]:
 
 def _delphes(bench: Bench, peers: Path, events: int) -> Used:
     settings, output = bench.scratch / "zh.cmnd", bench.scratch / "delphes.root"
-    beams = ["Beams:idA = 11", "Beams:idB = -11", f"Beams:eCM = {SOURCE.energy}"]
-    lines = [f"Main:numberOfEvents = {events}", *beams, *SOURCE.process("b")]
+    lines = [f"Main:numberOfEvents = {events}", *SOURCE.beam_lines, *SOURCE.process("b")]
     settings.write_text("\n".join([*lines, ""]))
     output.unlink(missing_ok=True)
     data = f"PYTHIA8DATA={next(peers.glob('share/*/xmldoc'))}"

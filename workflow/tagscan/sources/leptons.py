@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from tagscan.fields import Integer, Number, Positive
 from tagscan.sources.base import Batches, Beams, Source, Stored, weighted
 
 if TYPE_CHECKING:
+    from tagscan.generate.batch import Batch
     from tagscan.generate.record import Record
 
 _BATCH = 1000
@@ -60,17 +62,28 @@ class LeptonSource(Source):
     def _settings_dump(self, *also_left_out: str) -> dict[str, Any]:
         return super()._settings_dump("candidates_per_event", *also_left_out)
 
+    @property
+    def beam_lines(self) -> list[str]:
+        """Pythia's settings for its beams."""
+        one, other = self.collisions.ids
+        return [f"Beams:idA = {one}", f"Beams:idB = {other}", f"Beams:eCM = {self.energy}"]
+
     def batches(self, shard: ShardId, seed: int) -> Batches:
+        for batch in self._batches(shard, seed):
+            yield batch if self.is_weighted else replace(batch, weight=np.ones(len(batch.weight)))
+        return None
+
+    def _batches(self, shard: ShardId, seed: int) -> Iterator["Batch"]:
         from tagscan.generate import pythia
         from tagscan.generate.batch import whole
         from tagscan.generate.record import next_events
 
-        one, other = self.collisions.ids
-        beams = (f"Beams:idA = {one}", f"Beams:idB = {other}", f"Beams:eCM = {self.energy}")
-        lines = [*self.lines, *beams, *self.process(shard.flavour)]
+        lines = [*self.lines, *self.beam_lines, *self.process(shard.flavour)]
         generator = pythia.start(lines, seed, self.kind, shard.name)
-        for done in range(0, self.events_per_shard, _BATCH):
-            record = next_events(generator, min(_BATCH, self.events_per_shard - done))
-            batch = replace(whole(record), columns=self.columns(record))
-            yield batch if self.is_weighted else replace(batch, weight=np.ones(record.count))
-        return None
+        for count in self._batch_sizes():
+            record = next_events(generator, count)
+            yield replace(whole(record), columns=self.columns(record))
+
+    def _batch_sizes(self) -> list[int]:
+        total = self.events_per_shard
+        return [min(_BATCH, total - done) for done in range(0, total, _BATCH)]
