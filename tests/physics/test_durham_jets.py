@@ -14,7 +14,7 @@ def test_the_jets_are_fastjets(count):
     sizes = np.r_[0, 1, count, rng.integers(0, 70, 200)]
     p = rng.standard_normal((sizes.sum(), 3)) * [1, 1, 5] * rng.exponential(size=(sizes.sum(), 1))
     momenta = np.column_stack([p, np.hypot(np.linalg.norm(p, axis=1), 0.14)])
-    jets, jet_of = exclusive_durham(momenta, offsets(sizes), count)
+    jets, jet_of = exclusive_durham(momenta.T.copy(), offsets(sizes), count)
 
     names, enough = ("px", "py", "pz", "E"), sizes >= count
     events = ak.unflatten(ak.zip(dict(zip(names, momenta.T, strict=True))), sizes)
@@ -24,7 +24,7 @@ def test_the_jets_are_fastjets(count):
     )
     theirs = sequence.exclusive_jets(n_jets=count)
     theirs = ak.flatten(theirs[ak.argsort(theirs["E"], ascending=False)])
-    np.testing.assert_allclose(jets, np.transpose([theirs[name] for name in names]), atol=1e-9)
+    np.testing.assert_allclose(jets, [theirs[name] for name in names], atol=1e-9)
     np.testing.assert_array_equal(jet_of >= 0, np.repeat(enough, sizes))
     sums = [np.bincount(jet_of + 1, part)[1:] for part in momenta.T]
-    np.testing.assert_allclose(jets, np.transpose(sums), atol=1e-9)
+    np.testing.assert_allclose(jets, sums, atol=1e-9)

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from tagscan.data.lists import fields_of, records
-from tagscan.detector.measure import Simulation
-from tagscan.detector.response import TRACK
+from tagscan.detector.measure import track_lists
 from tagscan.detector.settings import Detector
+from tagscan.detector.smearing import TRACK
 from tagscan.features.jets import chain_features, further_features, paper_features
 from tagscan.features.selections import TracksAndVertices
 from tagscan.features.tracks import JetTracks
@@ -103,7 +103,7 @@ def find(tracks, layers=(), cone=1.5):
     material = [{"radius": r, "radiation_lengths": 0, "interaction_lengths": 0} for r in layers]
     detector = Detector(material=material)
     event = {
-        "tracks": Simulation(detector, 1)._accepted(tracks, np.array([len(tracks)])),
+        "tracks": track_lists(tracks, np.array([len(tracks)])),
         "vertex": records(fields_of(PRIMARY)),
         "jets": ak.Array([[{"pt": 50.0, "eta": 0.0, "phi": 0.0}]]),
     }
@@ -238,7 +238,7 @@ def test_the_sign_says_whether_a_track_crosses_the_axis_ahead(flight):
     origin = flight * np.array([np.cos(phi), np.sin(phi), np.sinh(eta)])
     tracks = tracks_from(origin, 5 * spray(rng, 200, phi, eta, 0.1), rng.choice([-1, 1], 200))
     axis, cuts = np.array([(0, eta, phi)], AXIS), (1.0, 0.5, 3.5, 5.0)
-    _, impact = impact_parameters(tracks, np.array([0, 200]), PRIMARY, axis, BEND, cuts, None)
+    _, impact, _ = impact_parameters(tracks, np.array([0, 200]), PRIMARY, axis, BEND, cuts, None)
     assert len(impact) == 200
     for name in ("d0", "z0"):
         assert np.mean(np.sign(impact[name]) == np.sign(flight)) > 0.95

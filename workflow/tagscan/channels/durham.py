@@ -50,6 +50,7 @@ _CUTS = {
         "max_v0_z0_sin_theta": 1000,
     },
 }
+_EVENTS_AT_ONCE = 7000
 _MARGIN = 0.7  # Particles down to this share of a cut on momentum must be stored.
 
 
@@ -130,9 +131,9 @@ class Durham(Channel):
         from tagscan.features.durham import durham_features
 
         tokens = (*TRACK_COLUMNS, *TOKEN_TRUTH)  # always: they cost little beside the detector
-        measured, detector = work.simulation.measure(work.events), work.simulation.detector
-        found = durham_features(measured, detector, self.reconstruction, tokens)
-        yield found | {"label": self._labels(work.events, found)}
+        for measured in work.simulation.in_pieces(work.events, _EVENTS_AT_ONCE):
+            found = durham_features(measured, work.simulation.detector, self.reconstruction, tokens)
+            yield found | {"label": self._labels(work.events, found)}
 
     def _labels(self, events: Awkward, found: Mapping[str, Awkward]) -> Array:
         from tagscan.data.lists import records

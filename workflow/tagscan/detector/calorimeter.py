@@ -34,12 +34,13 @@ class Photons(Part):
         self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
     ) -> Awkward:
         from tagscan.data.lists import flat
-        from tagscan.detector.particles import particle_rows, true_particles
+        from tagscan.detector.particles import particle_rows, stored_particles, with_momenta
 
-        particles, rng = true_particles(events), streams("clusters")
+        particles = stored_particles(events, ("pt", "eta", "phi", "pdg", "charge"))
         eligible = (particles["charge"] == 0) | bool(detector.layers)
         rows = np.flatnonzero(self._stops(np.abs(particles["pdg"])) & eligible)
-        event, p, theta, phi = (particles[name][rows] for name in ("event", "p", "theta", "phi"))
+        true, rng = with_momenta(take(particles, rows)), streams("clusters")
+        event, p, theta, phi = (true[name] for name in ("event", "p", "theta", "phi"))
         (a, b, c), chance = rng.standard_normal((3, len(rows))), rng.random(len(rows))
         clusters = {
             "event": event,
@@ -96,19 +97,19 @@ def _with_clusters(
 ) -> Awkward:
     import awkward as ak
 
-    from tagscan.data.lists import grouped, records
-    from tagscan.physics.shapes import four_momenta
+    from tagscan.data.lists import columns, flat, lengths, lists, records
+    from tagscan.detector.particles import interleaved
 
-    clusters = take(clusters, detector.accepts(clusters["theta"]))
-    direction = {name: clusters[name] for name in ("theta", "phi")}
-    momenta = records(direction | {"pt": clusters["e"] * np.sin(clusters["theta"])}, "Momentum3D")
-    found = grouped(four_momenta(momenta, 0), clusters["event"], len(measured))
-    for name, own in (
-        ("clusters", found),
-        ("is_photon", ak.full_like(found.e, photons, dtype=bool)),
-    ):
-        both = [measured[name], own] if name in measured.fields else [own]
-        measured = ak.with_field(
-            measured, ak.to_packed(ak.concatenate(both, axis=1)) if both[1:] else own, name
-        )
-    return measured
+    rows = np.flatnonzero(detector.accepts(clusters["theta"]))
+    clusters = take(clusters, rows[np.argsort(clusters["event"][rows], kind="stable")])
+    theta, phi, sine = clusters["theta"], clusters["phi"], np.sin(clusters["theta"])
+    pt, counts = clusters["e"] * sine, np.bincount(clusters["event"], minlength=len(measured))
+    found = {"px": pt * np.cos(phi), "py": pt * np.sin(phi), "pz": pt / np.tan(theta)}
+    found |= {"e": abs(pt / sine), "is_photon": np.full(len(pt), photons)}
+    if "clusters" in measured.fields:
+        earlier = columns(ak.flatten(measured.clusters)) | {"is_photon": flat(measured.is_photon)}
+        both = np.stack([lengths(measured.clusters), counts], axis=1)
+        found, counts = interleaved(earlier, found, both)[0], both.sum(axis=1)
+    added = {"is_photon": lists(found.pop("is_photon"), counts)}
+    added["clusters"] = lists(records(found, "Momentum4D"), counts)
+    return records({name: measured[name] for name in measured.fields} | added)

@@ -10,7 +10,9 @@ from tagscan.data.events import PARTICLE_TYPES
 from tagscan.data.truth import Origin
 from tagscan.detector.deviates import Key, child, exponential, normals, uniform
 from tagscan.detector.geometry import Geometry
-from tagscan.detector.response import MAX_TRACKS_PER_PARTICLE, Particle, Tracker, respond
+from tagscan.detector.response import MAX_TRACKS_PER_PARTICLE, respond
+from tagscan.detector.smearing import Particle
+from tagscan.detector.tracker import Tracker
 from tagscan.physics.compiled import inner, kernel
 from tagscan.physics.helix import perigee, wrapped
 

@@ -7,8 +7,9 @@ import numpy as np
 from tagscan.arrays import Array, Table
 from tagscan.detector.geometry import CHAMBER, Course, Geometry, cross, geometry_of, outwards
 from tagscan.detector.hits import beta_p, leave_hits, set_covariance
-from tagscan.detector.response import TRACK, Tracker, set_widths, tracker_of
 from tagscan.detector.settings import Detector
+from tagscan.detector.smearing import TRACK
+from tagscan.detector.tracker import Tracker, set_widths, tracker_of
 from tagscan.physics.compiled import kernel
 from tagscan.physics.constants import CURVATURE_PER_TESLA, PION
 from tagscan.physics.covariance import Shape, fit_covariance, is_determined

@@ -3,7 +3,7 @@
 | field | holds |
 |---|---|
 | `event` | its row among the events |
-| `tracks` | a `vector` momentum, `charge`, and the fields of `response.TRACK` |
+| `tracks` | a `vector` momentum, `charge`, and the fields of `smearing.TRACK` |
 | `beam`, `vertex` | a VERTEX each: the beam spot, and the smeared primary vertex |
 | `jets` | if the source finds them: the smeared momentum, and the fields of the generated jet |
 
@@ -31,12 +31,13 @@ from tagscan.detector.collisions import (
     measure_events,
 )
 from tagscan.detector.geometry import geometry_of
-from tagscan.detector.response import TRACK, tracker_of
 from tagscan.detector.settings import Detector, Streams
+from tagscan.detector.smearing import TRACK
+from tagscan.detector.tracker import tracker_of
 from tagscan.physics.helix import CORRELATIONS
 from tagscan.physics.vertex import AXIS, VERTEX
 
-_CHUNK_TRACKS = 200_000
+_CHUNK_TRACKS, _CHUNK_EVENTS = 200_000, 2000
 _MARGIN_WIDTHS = 10
 _VERTEX_SHARE = 0.6  # of that margin: a track must come within three widths to join the vertex
 _SCATTERED = 0.2  # rad: the bending of a secondary on its way back to the beam, or a fake's offset
@@ -64,44 +65,40 @@ class Simulation:
 
     def measure(self, events: Awkward) -> Awkward:
         """All events, by the tracker and then by each further part."""
-        streams, chunks = self._streams(events), list(self._chunks(events, None))
-        tracks, counts, fields = zip(*chunks, strict=True)
-        measured = ak.concatenate(fields)
-        measured["tracks"] = self._accepted(np.concatenate(tracks), np.concatenate(counts))
-        for part in self.detector.parts.values():
-            measured = part.measure(measured, events, self.detector, streams)
+        (measured,) = self.in_pieces(events, max(len(events), 1))
         return measured
 
+    def in_pieces(
+        self, events: Awkward, size: int, region: Region | None = None
+    ) -> Iterator[Awkward]:
+        """Likewise, so many events at a time; with a region, of those that have a wanted jet."""
+        streams = self._streams(events)
+        for measured in self._chunks(events, region, size):
+            own, rows = events, np.asarray(measured.event)
+            if len(rows) < len(events):
+                own = events[rows] if region else events[rows[0] : rows[-1] + 1]
+            for part in self.detector.parts.values():
+                measured = part.measure(measured, own, self.detector, streams)
+            yield measured
+
     def around_jets(self, events: Awkward, region: Region) -> Iterator[Awkward]:
-        """The events with a wanted jet, in chunks of bounded size unless there are parts."""
-        if self.detector.parts:
+        """The events with a wanted jet, in chunks. A user's own part is given whole events."""
+        if any("." in part.kind for part in self.detector.parts.values()):
             measured = self.measure(events)
             wanted = lists(region.jets, lengths(measured.jets))
             yield ak.with_field(measured, ak.to_packed(measured.jets[wanted]), "jets")
-            return
-        for tracks, counts, measured in self._chunks(events, region):
-            yield ak.with_field(measured, self._accepted(tracks, counts), "tracks")
+        elif self.detector.parts:  # Their random numbers are paired only if the chunks are alike.
+            yield from self.in_pieces(events, _CHUNK_EVENTS, region)
+        else:
+            yield from self._chunks(events, region, None)
 
     def _streams(self, events: Awkward) -> Streams:
         return cache(lambda name: seeds.generator(self.seed, name, events.attrs["shard"].stream))
 
-    def _accepted(self, tracks: Array, counts: Array) -> Awkward:
-        if self.detector.acceptance:
-            kept = np.flatnonzero(self.detector.accepts(np.arctan2(1, tracks["cot"])))
-            tracks, counts = (
-                tracks.take(kept),
-                np.bincount(owners(counts)[kept], minlength=len(counts)),
-            )
-        # `helix` is the same memory again, for `helices` to hand to the fits without a copy.
-        raw = tracks.view("u8").reshape(len(tracks), TRACK.itemsize // 8)
-        named = {name: own for name, own in fields_of(tracks).items() if name not in CORRELATIONS}
-        fields = named | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}
-        return lists(records(fields, "Momentum3D"), counts)
-
     def _chunks(
-        self, events: Awkward, region: Region | None
-    ) -> Iterator[tuple[Array, Array, Awkward]]:
-        """Flat tracks, each event's number of them, and the events' other fields."""
+        self, events: Awkward, region: Region | None, size: int | None
+    ) -> Iterator[Awkward]:
+        """The tracker's measurements: of `size` events at a time, or else of as many as fit."""
         detector, rng = self.detector, self._streams(events)("jets and vertices")
         jets = _smeared_jets(events, detector, rng)
         jets = take(jets, region.jets) if region else jets
@@ -114,12 +111,16 @@ class Simulation:
         cones = Cones(structured(records(jets), AXIS), first, self._reach(region))
         fixed = (_particles(events.particles), _particles(events.shared), self._overlay(region))
         tracker = tracker_of(detector, detector.softest_passing(region.min_pt) if region else 0)
-        room, layers = _CHUNK_TRACKS, detector.placed_layers
+        layers, particles = (
+            detector.placed_layers,
+            sum((p.stops - p.starts).sum() for p in fixed[:2]),
+        )
         geometry = geometry_of(layers, detector.tracking) if layers else None
+        room = _CHUNK_TRACKS + int(particles * min((size or 0) / max(len(events), 1), 1))
         while True:  # Even without an event there is one chunk, which gives the fields their types.
-            tracks = np.empty(room, TRACK)
-            ends, beam = measure_events(tracker, geometry, key, rows, *fixed, cones, tracks)
-            if len(rows) and not len(beam):  # Not even one event fitted.
+            tracks, ahead = np.empty(room, TRACK), rows[:size]
+            ends, beam = measure_events(tracker, geometry, key, ahead, *fixed, cones, tracks)
+            if len(beam) < len(ahead) and (size or not len(beam)):
                 room *= 2
                 continue
             done, rows = np.split(rows, [len(beam)])
@@ -130,7 +131,7 @@ class Simulation:
                 "vertex": _vertices(smeared[done], widths),
                 "jets": lists(records(take(jets, own), "Momentum3D"), counts[done]),
             }
-            yield tracks[: ends[-1]], np.diff(ends), records(fields)
+            yield records(fields | {"tracks": track_lists(tracks[: ends[-1]], np.diff(ends))})
             if not len(rows):
                 return
 
@@ -165,6 +166,15 @@ class Simulation:
             displaced = max(cut, region.max_v0_z0_sin_theta) + margin
             windows = Windows(_VERTEX_SHARE * margin * vertex.fitted, cut + margin, displaced)
         return Overlay(particles, mean, detector.beam_spot.xy, detector.beam_spot.z, windows)
+
+
+def track_lists(tracks: Array, counts: Array) -> Awkward:
+    """Flat TRACKs as lists of these lengths."""
+    # `helix` is the same memory again, for `helices` to hand to the fits without a copy.
+    raw = tracks.view("u8").reshape(len(tracks), TRACK.itemsize // 8)
+    named = {name: own for name, own in fields_of(tracks).items() if name not in CORRELATIONS}
+    fields = named | {"charge": np.sign(tracks["q_over_pt"]), "helix": raw}
+    return lists(records(fields, "Momentum3D"), counts)
 
 
 def helices(tracks: Awkward) -> Array:

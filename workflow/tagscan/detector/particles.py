@@ -1,6 +1,6 @@
 """The true particles of events as flat columns, and the one that each track comes from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from zlib import crc32
 
 import awkward as ak
@@ -15,13 +15,33 @@ from tagscan.physics.constants import SPECIES
 
 def true_particles(events: Awkward) -> Table:
     """The stored columns with `event`, `p` in GeV and `theta`. An event's own ones go first."""
-    nested = events.particles
-    if lengths(events.shared).any():
-        nested = ak.concatenate([nested, events.shared], axis=1)
-    found = columns(ak.flatten(nested), set(nested.fields) - {"vertex"})
-    eta = found["eta"].astype("f8")
-    derived = {"p": found["pt"] * np.cosh(eta), "theta": 2 * np.arctan(np.exp(-eta))}
-    return found | derived | {"event": owners(lengths(nested))}
+    return with_momenta(stored_particles(events, set(events.particles.fields) - {"vertex"}))
+
+
+def stored_particles(events: Awkward, names: Collection[str]) -> Table:
+    """These of the stored columns, with `event`."""
+    nested = (events.particles, events.shared)
+    own, shared = (columns(ak.flatten(each), {*names} & {*each.fields}) for each in nested)
+    counts = np.stack([*map(lengths, nested)], axis=1)
+    found = interleaved(own, shared, counts)[0] if counts[:, 1].any() else own
+    return found | {"event": owners(counts.sum(axis=1))}
+
+
+def with_momenta(particles: Table) -> Table:
+    """Stored particles with their `p` and `theta`."""
+    eta = particles["eta"].astype("f8")
+    return particles | {"p": particles["pt"] * np.cosh(eta), "theta": 2 * np.arctan(np.exp(-eta))}
+
+
+def interleaved(one: Table, other: Table, counts: Array) -> tuple[Table, Array]:
+    """Each event's rows of one table and then of the other, by their counts [event, table]; and
+    whether each row is of the first."""
+    is_first = np.repeat(np.tile([True, False], len(counts)), counts.ravel())
+    rows, found = (np.flatnonzero(is_first), np.flatnonzero(~is_first)), {}
+    for name, column in one.items():
+        found[name] = np.empty(len(is_first), column.dtype)
+        found[name][rows[0]], found[name][rows[1]] = column, other[name]
+    return found, is_first
 
 
 def particle_rows(tracks: Awkward, particles: Table) -> Array:

@@ -11,6 +11,7 @@ from tagscan.arrays import Array, Awkward, Table, offsets, take
 from tagscan.data.candidates import stored_list
 from tagscan.data.lists import columns, flat, grouped, lengths, lists, records
 from tagscan.data.truth import Origin
+from tagscan.detector.particles import interleaved
 from tagscan.detector.settings import Detector
 from tagscan.features import jets as lifetime
 from tagscan.features.identification import identification
@@ -37,7 +38,7 @@ def durham_features(
     tracks, clusters = measured.tracks, measured.clusters
     momenta, is_track, first = _particles(tracks, clusters)
     sums, jet_of = exclusive_durham(momenta, first, cuts.n_jets)
-    jets = records(dict(zip(_MOMENTUM, sums.T.copy(), strict=True)), "Momentum4D")
+    jets = records(dict(zip(_MOMENTUM, sums, strict=True)), "Momentum4D")
     counts, relative = (
         cuts.n_jets * (np.diff(first) >= cuts.n_jets),
         _relative(momenta, sums, jet_of),
@@ -93,27 +94,23 @@ def hadron_labels(events: Awkward, event: Array, axes: Awkward) -> Array:
 
 
 def _particles(tracks: Awkward, clusters: Awkward) -> tuple[Array, Array, Array]:
-    """[particle, px py pz e] with tracks as pions, which are tracks, and each event's first."""
-    t = columns(ak.flatten(tracks), ("pt", "pz", "cos_phi", "sin_phi"))
-    pt, pz = t["pt"].copy(), t["pz"].copy()
-    charged = (pt * t["cos_phi"], pt * t["sin_phi"], pz, np.sqrt(pt**2 + pz**2 + PION**2))
-    neutral = columns(ak.flatten(clusters), _MOMENTUM).values()
+    """[px py pz e, particle] with tracks as pions, which are tracks, and each event's first."""
+    own = columns(ak.flatten(tracks), ("pt", "pz", "cos_phi", "sin_phi"))
+    pt, pz = own["pt"].copy(), own["pz"].copy()
+    charged = {"px": pt * own["cos_phi"], "py": pt * own["sin_phi"], "pz": pz}
+    charged["e"] = np.sqrt(pt**2 + pz**2 + PION**2)
     counts = np.stack([lengths(tracks), lengths(clusters)], axis=1)
-    is_track = np.repeat(np.tile([True, False], len(counts)), counts.ravel())
-    momenta = np.empty((4, len(is_track)))
-    for rows, parts in ((np.flatnonzero(is_track), charged), (np.flatnonzero(~is_track), neutral)):
-        for whole, part in zip(momenta, parts, strict=True):
-            whole[rows] = part
-    return momenta.T, is_track, offsets(counts.sum(axis=1))
+    both, is_track = interleaved(charged, columns(ak.flatten(clusters)), counts)
+    return np.array([*both.values()]), is_track, offsets(counts.sum(axis=1))
 
 
 @kernel
 def _beside_jets(momenta: Array, jets: Array, jet_of: Array) -> Array:
-    found = np.zeros((4, len(momenta)), np.float32)
+    found = np.zeros((4, len(jet_of)), np.float32)
     for i in np.flatnonzero(jet_of >= 0):
-        x, y, z, e = momenta[i, 0], momenta[i, 1], momenta[i, 2], momenta[i, 3]
+        x, y, z, e = momenta[0, i], momenta[1, i], momenta[2, i], momenta[3, i]
         jet = jet_of[i]
-        a, b, c, energy = jets[jet, 0], jets[jet, 1], jets[jet, 2], jets[jet, 3]
+        a, b, c, energy = jets[0, jet], jets[1, jet], jets[2, jet], jets[3, jet]
         pt, jet_pt = math.sqrt(x * x + y * y), math.sqrt(a * a + b * b)
         along, aside = a * x + b * y, a * y - b * x
         across = math.sqrt((b * z - c * y) ** 2 + (c * x - a * z) ** 2 + aside**2)

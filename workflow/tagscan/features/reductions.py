@@ -3,31 +3,54 @@
 import awkward as ak
 import numpy as np
 
-from tagscan.arrays import Awkward
+from tagscan.arrays import Array, Awkward, offsets
+from tagscan.data.lists import flat, lengths
+from tagscan.physics.compiled import kernel
 
 
-def summed(values: Awkward) -> Awkward:
+def summed(values: Awkward) -> Array:
     """The sum."""
-    return ak.sum(values, axis=1)
+    return np.asarray(ak.sum(values, axis=1))
 
 
-def share(part: Awkward, whole: Awkward) -> Awkward:
+def share(part: Awkward, whole: Awkward) -> Array:
     """The sum of `part` over that of `whole`."""
-    total = np.asarray(summed(whole))
-    return summed(part) / np.where(total > 0, total, 1)
+    total = summed(whole)
+    return np.asarray(summed(part) / np.where(total > 0, total, 1))
 
 
-def largest(values: Awkward) -> Awkward:
+def largest(values: Awkward) -> Array:
     """The largest value."""
-    return ak.fill_none(ak.max(values, axis=1), 0)
+    return at_largest(values, values)
 
 
-def ranked(values: Awkward, count: int) -> Awkward:
+def ranked(values: Awkward, count: int) -> Array:
     """[rank][list]: the `count` largest values."""
-    falling = ak.pad_none(ak.sort(values, ascending=False), count, clip=True)
-    return np.asarray(ak.fill_none(falling, 0)).T
+    return _at_ranks(values, values, count)
 
 
-def at_largest(key: Awkward, values: Awkward) -> Awkward:
+def at_largest(key: Awkward, values: Awkward) -> Array:
     """The value of the item with the largest key."""
-    return ak.fill_none(ak.firsts(values[ak.argmax(key, axis=1, keepdims=True)]), 0)
+    return np.asarray(_at_ranks(key, values, 1)[0])
+
+
+def _at_ranks(key: Awkward, values: Awkward, count: int) -> Array:
+    keys = np.ascontiguousarray(flat(key), "f8")
+    rows = _largest_rows(keys, offsets(lengths(key)), count)
+    return np.asarray(np.append(keys if values is key else flat(values), 0)[rows])
+
+
+@kernel
+def _largest_rows(keys: Array, first: Array, count: int) -> Array:
+    """[rank, list]: the rows of each list's largest keys, or -1. Of equal ones the first leads."""
+    rows = np.full((count, len(first) - 1), -1)
+    for k in range(len(first) - 1):
+        for i in range(first[k], first[k + 1]):
+            rank = min(count, i - first[k])
+            while rank and keys[i] > keys[rows[rank - 1, k]]:
+                if rank < count:
+                    rows[rank, k] = rows[rank - 1, k]
+                rank -= 1
+            if rank < count:
+                rows[rank, k] = i
+    return rows

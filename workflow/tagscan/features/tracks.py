@@ -21,6 +21,7 @@ from tagscan.physics.vertex import AXIS, VERTEX
 _MAX_OFFERED = 40  # The search for pairs is quadratic; a b jet has about five displaced tracks.
 _ON_A_LAYER = 3  # widths of a vertex's radius
 _CONVERSION_RADIUS = 0.5  # of the innermost material's: a conversion's own is poorly known
+_KEPT = ("pt", "phi", "pz", "lepton", "hits", "missing_inner_hits", "origin", "start")
 _KINDS = ("is_kaon", "is_lambda", "is_photon")
 
 
@@ -131,16 +132,15 @@ class JetTracks:
         """The tracks that pass any selection, jet by jet."""
         (every, first), cuts = self._all_tracks, self.settings.loosest
         limits = (self._cone(cuts), cuts.min_pt, cuts.max_d0, cuts.max_z0_sin_theta)
-        counts, impact = impact_parameters(
+        counts, found, order = impact_parameters(
             every, first, self._primaries, self._axes, self._bend, limits, self.jet_of
         )
-        jet = owners(counts)
-        own = every.take(impact["row"])  # On records, `take` is several times as fast as indexing.
+        jet, impact = owners(counts), take(fields_of(found), order)
+        own = {name: every[name][impact["row"]] for name in (*_KEPT, "cot", "q_over_pt")}
         error = "full_error" if self.settings.significance_with_vertex_error else "error"
         cosecant, threshold = np.sqrt(1 + own["cot"] ** 2), self.settings.vertex.min_significance
-        kept = ("pt", "phi", "pz", "lepton", "hits", "missing_inner_hits", "origin", "start")
-        return fields_of(impact) | {
-            **{name: own[name] for name in kept},
+        return impact | {
+            **{name: own[name] for name in _KEPT},
             "jet": jet,
             "d0_significance": impact["d0"] / impact[f"d0_{error}"],
             "z0_significance": impact["z0"] / impact[f"z0_{error}"],

@@ -2,103 +2,106 @@
 
 It joins the pair of the least min(E_i, E_j)^2 (1 - cos theta_ij), by adding four-momenta. The
 softer one has no nearer neighbour in angle, so only nearest neighbours are followed. FastJet gives
-the same jets, in three times as long.
+the same jets, in four times as long.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.physics.compiled import inlined, kernel
 
-_X, _Y, _Z, _E, _GAP = range(5)  # a pseudojet's direction, energy, and 1 - cos to its nearest
+_PSEUDOJET = np.dtype(
+    [
+        *((name, "f8") for name in ("x", "y", "z")),  # its direction
+        ("gap", "f8"),  # 1 - cos, to the `nearest`
+        ("nearest", "u8"),
+        ("particle", "u8"),  # one of its own, which stands for all
+        *((name, "f8") for name in ("px", "py", "pz", "e")),
+    ]
+)
 
 
 @kernel
 def exclusive_durham(momenta: Array, first: Array, count: int) -> tuple[Array, Array]:
     """`count` jets in each event that has as many particles, the most energetic first.
 
-    `momenta` are [particle, px py pz e], and `first` delimits their events. Returns the jets
+    `momenta` are [px py pz e, particle], and `first` delimits their events. Returns the jets
     likewise, and each particle's jet among them, or -1.
     """
-    sizes = np.diff(first)
-    jets, jet_of = np.empty((count * (sizes >= count).sum(), 4)), np.full(len(momenta), -1)
-    room, done = sizes.max() if len(sizes) else 0, 0
-    sums, state, nearest = np.empty((room, 4)), np.empty((5, room)), np.empty(room, np.int64)
+    sizes, done = np.diff(first), 0
+    jets, jet_of = np.empty((4, count * (sizes >= count).sum())), np.full(momenta.shape[1], -1)
+    room = sizes.max() if len(sizes) else 0
+    open_, joins = np.empty(room, _PSEUDOJET), np.empty((room, 2), np.int64)
     for event in np.flatnonzero(sizes >= count):
-        own, n = jet_of[first[event] : first[event + 1]], sizes[event]
-        for i in range(n):
-            own[i] = i
-            for k in range(4):
-                sums[i, k] = momenta[first[event] + i, k]
-            _point(state, sums, i)
-        for i in range(n):
-            _find_nearest(state, nearest, i, n)
-        while n > count:
-            _join_closest(sums, state, nearest, own, n)
-            n -= 1
-        for i in range(count):
-            nearest[i] = done
-            for j in range(count):
-                nearest[i] += (sums[j, 3], i) > (sums[i, 3], j)
-            for k in range(4):
-                jets[nearest[i], k] = sums[i, k]
-        for i in range(len(own)):
-            own[i] = nearest[own[i]]
+        _start(open_[: sizes[event]], momenta, first[event])
+        for n in range(sizes[event], count, -1):
+            joins[n - 1, 0], joins[n - 1, 1] = _join_closest(open_[:n])
+        for i, jet in enumerate(open_[:count]):
+            k = done
+            for j, other in enumerate(open_[:count]):
+                k += (other.e, i) > (jet.e, j)
+            jets[0, k], jets[1, k], jets[2, k], jets[3, k] = jet.px, jet.py, jet.pz, jet.e
+            jet_of[jet.particle] = k
+        for n in range(count, sizes[event]):  # from the last join to the first
+            jet_of[joins[n, 1]] = jet_of[joins[n, 0]]
         done += count
     return jets, jet_of
 
 
 @inlined
-def _point(state: Array, sums: Array, i: int) -> None:
-    x, y, z = sums[i, 0], sums[i, 1], sums[i, 2]
-    unit = 1 / max(math.sqrt(x * x + y * y + z * z), 1e-30)
-    state[_X, i], state[_Y, i], state[_Z, i], state[_E, i] = (
-        unit * x,
-        unit * y,
-        unit * z,
-        sums[i, 3],
-    )
+def _point(one: Any) -> None:
+    unit = 1 / max(math.sqrt(one.px**2 + one.py**2 + one.pz**2), 1e-30)
+    one.x, one.y, one.z = unit * one.px, unit * one.py, unit * one.pz
 
 
 @inlined
-def _gap(state: Array, i: int, j: int) -> float:
-    along = state[_X, i] * state[_X, j] + state[_Y, i] * state[_Y, j]
-    return float(1 - along - state[_Z, i] * state[_Z, j])
+def _gap(one: Any, other: Any) -> float:
+    return float(1 - one.x * other.x - (one.y * other.y + one.z * other.z))
 
 
 @inlined
-def _find_nearest(state: Array, nearest: Array, i: int, n: int) -> None:
-    least, best = np.inf, i
-    for j in range(n):
-        gap = _gap(state, i, j) if j != i else np.inf
-        least, best = min(gap, least), j if gap < least else best
-    state[_GAP, i], nearest[i] = least, best
+def _start(open_: Array, momenta: Array, first: int) -> None:
+    for i, one in enumerate(open_):
+        k = one.particle = first + i
+        one.px, one.py, one.pz, one.e = momenta[0, k], momenta[1, k], momenta[2, k], momenta[3, k]
+        _point(one)
+        _introduce(open_[: i + 1], i)
 
 
 @inlined
-def _join_closest(sums: Array, state: Array, nearest: Array, members: Array, n: int) -> None:
-    """Of n pseudojets, leave n - 1 in the first places. `members` has each particle's place."""
-    least, best = np.inf, 0
-    for i in range(n):
-        distance = state[_E, i] ** 2 * state[_GAP, i]
+def _introduce(open_: Array, new: int) -> None:
+    """Find a pseudojet's nearest, and make it the nearest of those that have none nearer."""
+    one, least, best = open_[new], np.inf, new
+    for i, other in enumerate(open_):
+        gap = _gap(one, other) if i != new else np.inf
+        least, best = min(gap, least), i if gap < least else best
+        other.nearest = np.uint64(new) if gap < other.gap else other.nearest
+        other.gap = min(gap, other.gap)
+    one.gap, one.nearest = least, best
+
+
+@inlined
+def _join_closest(open_: Array) -> tuple[int, int]:
+    """Join two pseudojets, which frees the last place. Returns the particle that stands for both,
+    and the one that stood for the other."""
+    least, best, last = np.inf, 0, len(open_) - 1
+    for i, one in enumerate(open_):
+        distance = one.e**2 * one.gap
         least, best = min(distance, least), i if distance < least else best
-    kept, gone, last = min(best, nearest[best]), max(best, nearest[best]), n - 1
-    for k in range(4):
-        sums[kept, k] += sums[gone, k]
-        sums[gone, k] = sums[last, k]
-    for k in range(5):
-        state[k, gone] = state[k, last]
-    nearest[gone] = nearest[last]
-    _point(state, sums, kept)
-    for i in range(len(members)):
-        place = kept if members[i] == gone else members[i]
-        members[i] = gone if place == last else place
-    for i in range(last):
-        if i == kept or nearest[i] == kept or nearest[i] == gone:
-            _find_nearest(state, nearest, i, last)
-        else:
-            gap, before = _gap(state, i, kept), gone if nearest[i] == last else nearest[i]
-            nearest[i] = kept if gap < state[_GAP, i] else before
-            state[_GAP, i] = min(gap, state[_GAP, i])
+    partner = np.int64(open_[best].nearest)
+    kept, gone = min(best, partner), max(best, partner)
+    one, other = open_[kept], open_[gone]
+    one.px, one.py = one.px + other.px, one.py + other.py
+    one.pz, one.e = one.pz + other.pz, one.e + other.e
+    particles, open_[gone] = (one.particle, other.particle), open_[last]
+    _point(one)
+    one.nearest = kept
+    for i, other in enumerate(open_[:last]):
+        nearest = np.int64(other.nearest)
+        other.nearest = gone if nearest == last else nearest
+        if nearest in (kept, gone):
+            _introduce(open_[:last], i)
+    return particles

@@ -25,12 +25,13 @@ def impact_parameters(
     bend: float,
     cuts: tuple[float, ...],
     jet_of: Array | None,
-) -> tuple[Array, Array]:
-    """For each jet's AXIS, how many of its event's tracks pass the cuts; and their IMPACT.
+) -> tuple[Array, Array, Array]:
+    """For each jet's AXIS, how many of its event's tracks pass the cuts; their IMPACT; and the
+    order of its rows.
 
     The cuts are the cone, the least pT, and the largest |d0| and |z0 sin(theta)|.
-    If each track's jet is given, no other takes it. A jet's tracks fall in the significance of d0:
-    the generator's own order would tell which are pile-up.
+    If each track's jet is given, no other takes it. In that order a jet's tracks fall in the
+    significance of d0: the generator's own order would tell which are pile-up.
     d0 and z0 are positive where the track crosses the axis in front of the primary vertex.
     """
     cone, min_pt, max_d0, max_z0_sin_theta = cuts
@@ -51,7 +52,10 @@ def impact_parameters(
             if delta_eta**2 + delta_phi**2 >= cone**2:
                 continue
             d0, z0, var_d, var_z, _, cos, sin, slope = carried_to(tracks[row], bend, vertex)
-            if abs(d0) >= max_d0 or abs(z0) >= max_z0_sin_theta * math.hypot(1, tracks[row].cot):
+            far = abs(z0) >= max_z0_sin_theta  # unless the angle makes up for it
+            if abs(d0) >= max_d0 or (
+                far and abs(z0) >= max_z0_sin_theta * math.hypot(1, tracks[row].cot)
+            ):
                 continue
             out = found[n]
             out.row, out.delta_eta, out.delta_phi = row, delta_eta, delta_phi
@@ -67,7 +71,7 @@ def impact_parameters(
             keys[place], order[place] = key, n
             n += 1
             counts[number] += 1
-    return counts, found[order[:n]]
+    return counts, found[:n], order[:n]
 
 
 @kernel

@@ -75,7 +75,8 @@ class ZH(LeptonSource):
         from tagscan.generate import factorised, pythia
         from tagscan.generate.record import next_events
 
-        given = [factorised.NO_LINK_CHECK, *self.lines]
+        # Checking each event takes a tenth of Pythia's time, and only a user's settings need it.
+        given = [factorised.NO_LINK_CHECK if self.lines else "Check:event = off", *self.lines]
         undecayed = [*given, *self.beam_lines, *self._production, "25:mayDecay = off"]
         given = [line for line in given if not line.lower().startswith("beams:")]
         at_rest = [*factorised.at_rest_lines(self.higgs_mass, given), *_decay(shard.flavour)]
