@@ -74,6 +74,10 @@ class Channel(Settings):
         """A study as it is given, with whatever its source implies; and the traits that follow."""
         return given, cls.traits
 
+    def parts_in(self, detector: Detector) -> tuple[str, ...]:
+        """Its `parts`, and any more of this detector's that its settings ask for."""
+        return self.parts
+
     def offered(self, source: Source) -> Collection[str]:
         """The fields that a user's own feature may read."""
         return {*self.traits.features, *self.traits.tokens, "tracks", "pt", "eta"}

@@ -12,6 +12,7 @@ from tagscan.channels.jets import FURTHER, PAPER
 from tagscan.cost import Cost
 from tagscan.data.traits import Classes, Plot, Traits
 from tagscan.detector.settings import Detector
+from tagscan.errors import UserError
 from tagscan.features.selections import (
     CAUSES,
     TOKEN_COLUMNS,
@@ -38,6 +39,10 @@ TRACK_COLUMNS = (
     *(name for name in TOKEN_COLUMNS if name not in _OF_CONES),
     *("dndx", "tof_mass_squared", "electron_id", "kaon_id", "proton_id", "kaon_log_odds"),
 )
+_NO_CLASS = -1
+_BY_DECAY = [
+    1 if pdg == 2 else pdg if pdg and pdg in LABELS.values() else _NO_CLASS for pdg in range(23)
+]
 _CLASSES = {"decay": ("b", "c", "s", "ud", "g", "tau"), "hadron": ("b", "c", "light")}
 _CUTS = {
     "tracks": {"min_pt": 0.3},
@@ -136,17 +141,23 @@ class Durham(Channel):
             yield found | {"label": self._labels(work.events, found)}
 
     def _labels(self, events: Awkward, found: Mapping[str, Awkward]) -> Array:
-        from tagscan.data.lists import records
-        from tagscan.features.durham import hadron_labels
+        from tagscan.features.labels import hadron_labels
 
-        event, flavour = found["event"], events.attrs["shard"].flavour
+        event, shard = found["event"], events.attrs["shard"]
+        own = LABELS.get(shard.flavour)
         if self.label == "hadron":
-            axes = records({name: found[name] for name in ("pt", "eta", "phi")}, "Momentum3D")
-            return hadron_labels(events, event, axes)
-        if flavour in LABELS:
-            return np.full(len(event), LABELS[flavour])
-        decay = np.asarray(events.higgs_decay)[event]
-        return np.where(decay == 2, LABELS["ud"], decay)
+            labels = hadron_labels(events, event, found["eta"], found["phi"])
+            # A class has shards of its own, and takes no stray jets from those of another.
+            return labels if own is None else np.where(labels == own, own, _NO_CLASS)
+        if own is not None:
+            return np.full(len(event), own)
+        decays = np.asarray(events.higgs_decay)
+        if not decays.any():
+            raise UserError(
+                f"label: no event of {shard.name} has a Higgs boson that decays to a pair. Use "
+                "label: hadron, or events that list the boson and its daughters."
+            )
+        return np.take(_BY_DECAY, decays[event], mode="clip")
 
     def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
         keys = [f"reconstruction.{name}.cone" for name in self.reconstruction.selections]
@@ -158,7 +169,7 @@ class Durham(Channel):
         return idle
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
-        return Cost(2.5 + 2.7e-4 * sum(sizes), 500 + 0.05 * max(sizes), disk=1e-3 * sum(sizes))
+        return Cost(1 + 1.7e-4 * sum(sizes), 550 + 0.012 * max(sizes), disk=1.5e-3 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
         cuts = self.reconstruction
@@ -166,9 +177,5 @@ class Durham(Channel):
         needs = {f"reconstruction.{key}.min_pt": own.min_pt for key, own in cuts.selections.items()}
         needs["detector.photons.min_energy"] = detector.parts["photons"].min_energy
         self._require_stored(source, {key: _MARGIN * cut for key, cut in needs.items()})
-        if self.label == "decay" and source.kind not in ("zh", "lepton_card"):
-            raise KeyFault("label", "only ZH events and cards record the Higgs decay: use hadron")
-        if self.label == "hadron" and source.kind == "zh":
-            raise KeyFault(
-                "label", "the built-in ZH events go by their decay. Use a card for hadron."
-            )
+        if self.label == "decay" and source.kind == "annihilation":
+            raise KeyFault("label", "these events have no Higgs boson: use hadron")

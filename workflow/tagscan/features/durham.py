@@ -10,7 +10,6 @@ import numpy as np
 from tagscan.arrays import Array, Awkward, Table, offsets, take
 from tagscan.data.candidates import stored_list
 from tagscan.data.lists import columns, flat, grouped, lengths, lists, records
-from tagscan.data.truth import Origin
 from tagscan.detector.particles import interleaved
 from tagscan.detector.settings import Detector
 from tagscan.features import jets as lifetime
@@ -27,7 +26,6 @@ from tagscan.physics.durham import exclusive_durham
 if TYPE_CHECKING:
     from tagscan.channels.durham import Clustering
 
-_HEAVY_ENERGY = 1.0  # GeV that a heavy hadron's products must bring to a jet to label it
 _MOMENTUM = ("px", "py", "pz", "e")
 
 
@@ -73,24 +71,6 @@ def durham_features(
         **lifetime.tokens(found, tokens, of_tracks),
         "neutrals": hardest_neutrals(neutral, "e_fraction", cuts.max_neutrals),
     }
-
-
-def hadron_labels(events: Awkward, event: Array, axes: Awkward) -> Array:
-    """Truth: 5 for a jet with the products of a b hadron, or else 4 for those of a c hadron, or 0.
-
-    A particle counts for the jet of its event that is nearest in angle.
-    """
-    jets = grouped(axes, event, len(events))
-    heavy = events.particles[events.particles.origin >= Origin.CHARM.value]
-    heavy = heavy[ak.broadcast_arrays(lengths(jets) > 0, heavy.pt)[0]]
-    one, axis = ak.unzip(ak.cartesian([heavy[["pt", "eta", "phi"]], jets], nested=True))
-    cosines = shapes.cosine(ak.with_name(one, "Momentum3D"), axis)
-    nearest = flat(ak.argmax(cosines, axis=2, mask_identity=False) + offsets(lengths(jets))[:-1])
-    labels = np.zeros(len(event), int)
-    for label, origin in ((4, Origin.CHARM), (5, Origin.BOTTOM)):
-        energy = flat(heavy.p * (heavy.origin == origin.value))
-        labels[np.bincount(nearest, energy, len(event)) > _HEAVY_ENERGY] = label
-    return labels
 
 
 def _particles(tracks: Awkward, clusters: Awkward) -> tuple[Array, Array, Array]:

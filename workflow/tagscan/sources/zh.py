@@ -91,8 +91,8 @@ class ZH(LeptonSource):
 
 
 def _decay(flavour: str) -> list[str]:
+    """The channels that are off must stay: the boson at rest is made by one of them."""
     if pdg := _DAUGHTERS.get(flavour):
         return ["25:onMode = off", f"25:onIfMatch = {pdg} {pdg}"]
-    quarks = _IN_EQUAL_SHARES[flavour]
-    first, *others = (f"1 {1 / len(quarks)} 100 {pdg} -{pdg}" for pdg in quarks)
-    return [f"25:oneChannel = {first}", *(f"25:addChannel = {other}" for other in others)]
+    added = (f"25:addChannel = 1 0.1 100 {pdg} -{pdg}" for pdg in _IN_EQUAL_SHARES[flavour])
+    return ["25:onMode = off", *added]
