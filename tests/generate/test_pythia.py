@@ -8,10 +8,11 @@ from support import shipped
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
 from tagscan.generate import higgs, pythia
+from tagscan.generate.factorised import at_rest_lines
 from tagscan.generate.record import from_record, next_events
 from tagscan.sources.higgs import Higgs
 
-DECAYS = [*higgs._at_rest_lines(Higgs()), *higgs.decay_lines("b")]
+DECAYS = [*at_rest_lines(Higgs().higgs_mass, ()), *higgs.decay_lines("b")]
 
 
 def test_batches_have_the_vertices_of_the_plain_loop():

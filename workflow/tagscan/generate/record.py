@@ -16,8 +16,10 @@ from tagscan.arrays import Array, Table, offsets, owners, take
 from tagscan.data.truth import Origin
 from tagscan.generate import pythia
 from tagscan.generate.history import decays_of, marks_of, origins_of
+from tagscan.physics.compiled import kernel
 
 _HIGGS = 25
+_COMMON_CODES = 10_000
 _MIN_LIFETIME = 1e-3  # mm; under that of any weakly decaying hadron, far over all others
 MOMENTUM = ("px", "py", "pz", "e")
 _VERTEX = ("x", "y", "z", "t")
@@ -61,12 +63,13 @@ def ratios_to(nominal: Array, named: Iterable[tuple[str, Array]]) -> Table:
 
 def flat_record(batch: Any) -> Table:
     """One row for each particle of a batch from `nextBatch`."""
-    flat = ak.flatten(batch["prt"])
-    record: Table = {name: ak.to_numpy(flat[name]) for name in ("id", "status", "mother1")}
+    flat = ak.flatten(batch["prt"]).layout
+    record: Table = {name: np.asarray(flat[name].data) for name in ("id", "status", "mother1")}
+    # The vertex comes under the momentum's field names, and is None at the origin.
+    vertices = flat["vProd"].to_IndexedOptionArray64()
     for p, x in zip(MOMENTUM, _VERTEX, strict=True):
-        record[p] = ak.to_numpy(flat["p", p])
-        # The vertex comes under the momentum's field names, and is None at the origin.
-        record[x] = np.ma.filled(ak.to_numpy(flat["vProd", p]), 0.0)
+        record[p] = np.asarray(flat["p"][p].data)
+        record[x] = np.append(vertices.content[p].data, 0.0).take(vertices.index.data)
     return record
 
 
@@ -83,10 +86,10 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     event = owners(counts)
     first = offsets(counts)[event]
     pdg, status, mother = record["id"], record["status"], first + record["mother1"]
-    species, which = np.unique(pdg, return_inverse=True)
-    kind = np.array([long_lived(int(one), particle_data) for one in species], np.int8)[which]
-    charge = np.array([particle_data.charge(int(one)) for one in species], np.int8)[which]
-    seen = np.array([particle_data.isVisible(int(one)) for one in species], bool)[which]
+    species, which = _species(pdg)
+    kind = np.array([long_lived(one, particle_data) for one in species], np.int8).take(which)
+    charge = np.array([particle_data.charge(one) for one in species], np.int8).take(which)
+    seen = np.array([particle_data.isVisible(one) for one in species], bool).take(which)
     table = {name: record[name] for name in (*MOMENTUM, *_VERTEX)}
     table |= {"event": event, "index": np.arange(len(pdg)) - first, "pdg": pdg}
 
@@ -111,6 +114,17 @@ def from_record(record: Table, counts: Array, weight: Array, particle_data: Any)
     )
 
 
+def _species(pdg: Array) -> tuple[list[int], Array]:
+    """The distinct codes, and each particle's place among them. A table is faster than a sort."""
+    species, table = np.unique(pdg), np.full(2 * _COMMON_CODES + 1, -1)
+    common = np.flatnonzero(np.abs(species) < _COMMON_CODES)
+    table[species[common]] = common
+    which = table.take(pdg.clip(-_COMMON_CODES, _COMMON_CODES))
+    rare = np.flatnonzero(which < 0)
+    which[rare] = np.searchsorted(species, pdg[rare])
+    return species.tolist(), which
+
+
 def long_lived(pdg: int, particle_data: Any) -> Origin:
     """The origin that this species gives to its decay products."""
     if particle_data.tau0(pdg) < _MIN_LIFETIME:
@@ -128,12 +142,32 @@ def four_vectors(particles: Table, fields: tuple[str, ...] = MOMENTUM) -> Any:
 
 def boost(particles: Table, parents: Table) -> Table:
     """Take momenta and vertices from the rest frame of each event's parent to the laboratory."""
-    parent = four_vectors(parents).to_beta3()[particles["event"]]
+    velocities = np.stack([parents[p] / parents["e"] for p in MOMENTUM[:3]], axis=1)
     boosted = dict(particles)
     for fields in (MOMENTUM, _VERTEX):
-        moved = four_vectors(particles, fields).boost_beta3(parent)
-        boosted.update(zip(fields, (moved.x, moved.y, moved.z, moved.t), strict=True))
+        x, y, z, t = (np.ascontiguousarray(particles[name], "f8") for name in fields)
+        boosted.update(
+            zip(fields, _boosted(velocities, particles["event"], x, y, z, t), strict=True)
+        )
     return boosted
+
+
+@kernel
+def _boosted(velocities: Array, event: Array, x: Array, y: Array, z: Array, t: Array) -> Array:
+    """[component, particle]: the Lorentz matrix of each one's event, applied to its four-vector."""
+    moved = np.empty((4, len(event)))
+    for i in range(len(event)):
+        bx, by, bz = velocities[event[i], 0], velocities[event[i], 1], velocities[event[i], 2]
+        gamma = 1 / np.sqrt(1 - (bx * bx + by * by + bz * bz))
+        k = gamma * gamma / (1 + gamma)
+        xx, yy, zz = 1 + k * bx * bx, 1 + k * by * by, 1 + k * bz * bz
+        xy, xz, yz = k * bx * by, k * bx * bz, k * by * bz
+        xt, yt, zt = gamma * bx, gamma * by, gamma * bz
+        moved[0, i] = xx * x[i] + xy * y[i] + xz * z[i] + xt * t[i]
+        moved[1, i] = xy * x[i] + yy * y[i] + yz * z[i] + yt * t[i]
+        moved[2, i] = xz * x[i] + yz * y[i] + zz * z[i] + zt * t[i]
+        moved[3, i] = xt * x[i] + yt * y[i] + zt * z[i] + gamma * t[i]
+    return moved
 
 
 def with_direction(particles: Table) -> Table:

@@ -31,7 +31,7 @@ def cluster(particles: Table, settings: Jets) -> Table:
     order = np.argsort(particles["event"], kind="stable")
     counts = np.bincount(particles["event"])
     events = np.flatnonzero(counts)
-    momenta = records({name: particles[name][order] for name in MOMENTUM}, "Momentum4D")
+    momenta = records({name: particles[name].take(order) for name in MOMENTUM}, "Momentum4D")
     found = anti_kt(lists(momenta, counts[events]), settings.radius, settings.min_pt)
     jets = {name: flat(found[name]) for name in MOMENTUM}
     jets = with_direction(jets | {"event": np.repeat(events, lengths(found))})
