@@ -10,7 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from support import gaussian_jets
 from tagscan.arrays import matrix
-from tagscan.taggers import AnyTagger, ann
+from tagscan.taggers import AnyTagger
+from tagscan.taggers.backpropagation import Descent
 from tagscan.taggers.base import TrainingSet, scaled
 from tagscan.taggers.bdt import load_booster
 from tagscan.train.model import discriminant
@@ -101,16 +102,16 @@ def test_the_networks_gradient_is_autograds(outputs):
     rng = np.random.default_rng(6)
     layers = [rng.standard_normal(shape) for shape in ((5, 4), (outputs, 6))]
     inputs, weight, target = rng.standard_normal((4, 30)), rng.random(30), rng.integers(3, size=30)
-    slopes = [np.empty_like(layer) for layer in layers]
-    ann._gradient(layers, slopes, inputs, target == np.arange(outputs)[:, None], weight[None])
+    descent, wanted = Descent(*layers, decay=0), target == np.arange(outputs)[:, None]
+    descent.find_slopes(*(given.astype("f4") for given in (inputs, wanted, weight)))
     first, second = (torch.tensor(layer, requires_grad=True) for layer in layers)
     logits = second[:, :-1] @ torch.sigmoid(first @ torch.tensor(inputs)) + second[:, -1:]
     if outputs == 1:
         logits, target = torch.cat([logits, 0 * logits]), np.minimum(target, 1)
     losses = torch.nn.functional.cross_entropy(logits.T, torch.tensor(target), reduction="none")
     (losses * torch.tensor(weight)).mean().backward()
-    for slope, layer in zip(slopes, (first, second), strict=True):
-        np.testing.assert_allclose(slope, layer.grad, atol=1e-12)
+    for slope, layer in zip(descent.slopes, (first, second), strict=True):
+        np.testing.assert_allclose(slope, layer.grad, atol=1e-6)
 
 
 @pytest.mark.parametrize(("depth", "labels"), [(1, [5, 0]), (4, [5, 0, 4]), (7, [5, 0])])

@@ -1,7 +1,7 @@
 """A network with one layer of sigmoid nodes, trained by Adam.
 
 For a network this small, scikit-learn's MLPClassifier spends most of its time on shuffling, checks
-and a scalar sigmoid. Here the jets run along the last axis, so that every step is one NumPy call.
+and a scalar sigmoid.
 """
 
 import math
@@ -20,7 +20,6 @@ _Nodes = Annotated[Integer, Field(ge=1, le=4096)]
 _SETTLING_SHARE = 0.2
 _BATCHES_PER_EPOCH = 64
 _BATCH_LIMITS = (64, 4096)
-_MOMENTUM, _MEMORY = 0.9, 0.999
 _BLOCK = 8192  # jets scored at a time, to stay in the processor's cache
 
 
@@ -36,6 +35,8 @@ class Ann(Tagger):
         return self.model_copy(update={"hidden": self.hidden_stage2})
 
     def fit(self, training_set: TrainingSet) -> Table:
+        from tagscan.taggers.backpropagation import Descent
+
         features, rng = (
             matrix(training_set.candidates, self.features),
             np.random.default_rng(training_set.seed),
@@ -44,34 +45,24 @@ class Ann(Tagger):
         outputs = 1 if training_set.classes == 2 else training_set.classes
         wanted = training_set.target == np.arange(outputs)[:, None]
         rows = [scaled(state, features).T, np.ones(len(features)), wanted, training_set.weight]
-        table = np.vstack(rows, dtype="f4")
+        table = np.ascontiguousarray(np.vstack(rows, dtype="f4"))
         table[-1] /= table[-1].mean()
         size = np.clip(len(features) // _BATCHES_PER_EPOCH, *_BATCH_LIMITS)
         parts = np.array_split(rng.permutation(len(features)), -(-len(features) // size))
-        batches = [np.split(table.take(part, axis=1), [inputs, -1]) for part in parts]
+        taken = (table.take(part, axis=1) for part in parts)
+        batches = [(own[:inputs], own[inputs:-1], own[-1]) for own in taken]
 
         # Each layer's last column is its biases. Glorot's initial range is for sigmoid nodes.
         shapes = ((self.hidden, inputs), (outputs, self.hidden + 1))
-        drawn = [rng.uniform(-1, 1, s).ravel() * math.sqrt(2 / sum(s)) for s in shapes]
-        weights = np.concatenate(drawn, dtype="f4")
-        slope, mean, square = np.zeros((3, len(weights)), "f4")
-        layers, slopes = (
-            [part.reshape(s) for part, s in zip(np.split(a, [len(drawn[0])]), shapes, strict=True)]
-            for a in (weights, slope)
-        )
-        step, settling = 0, max(1, round(_SETTLING_SHARE * self.epochs))
+        first, second = (rng.uniform(-1, 1, s) * math.sqrt(2 / sum(s)) for s in shapes)
+        descent = Descent(first, second, float(self.weight_decay))
+        settling = max(1, round(_SETTLING_SHARE * self.epochs))
         for epoch in range(self.epochs):
             rate = self.learning_rate * (0.1 if epoch >= self.epochs - settling else 1)
-            for number in rng.permutation(len(batches)):
-                _gradient(layers, slopes, *batches[number])
-                if self.weight_decay:
-                    slope += self.weight_decay * weights
-                mean += (1 - _MOMENTUM) * (slope - mean)
-                square += (1 - _MEMORY) * (slope * slope - square)
-                step += 1
-                unbiased = rate * math.sqrt(1 - _MEMORY**step) / (1 - _MOMENTUM**step)
-                weights -= unbiased * mean / (np.sqrt(square) + 1e-8)
-        for name, layer in zip(("hidden", "output"), layers, strict=True):
+            for number in rng.permutation(len(batches)).tolist():
+                descent.find_slopes(*batches[number])
+                descent.step(rate)
+        for name, layer in zip(("hidden", "output"), descent.layers, strict=True):
             state |= {f"{name}_weights": layer[:, :-1].T.copy(), f"{name}_biases": layer[:, -1]}
         return state
 
@@ -79,34 +70,13 @@ class Ann(Tagger):
         features, parts = scaled(state, matrix(candidates, self.features)), []
         for block in np.split(features, range(_BLOCK, len(features), _BLOCK)):
             sums = state["hidden_weights"].T @ block.T + state["hidden_biases"][:, None]
-            parts.append(state["output_weights"].T @ ((1 + np.tanh(sums / 2)) / 2))
+            sums /= 2  # The sigmoid, in place.
+            np.tanh(sums, out=sums)
+            sums += 1
+            sums /= 2
+            parts.append(state["output_weights"].T @ sums)
         logits = np.concatenate(parts, axis=1).T + state["output_biases"]
         return np.asarray(logits[:, 0] if logits.shape[1] == 1 else logits)
 
     def seconds_per_million(self, classes: int) -> float:
         return self.epochs * (self.hidden + len(self.features)) * (classes - 1) / 280
-
-
-def _gradient(
-    layers: list[Array], slopes: list[Array], inputs: Array, wanted: Array, weight: Array
-) -> None:
-    """Fill `slopes` with the mean cross-entropy's gradient. sigmoid(x) = (1 + tanh(x/2)) / 2."""
-    first, second, biases = layers[0], layers[1][:, :-1], layers[1][:, -1:]
-    hidden = (first / 2) @ inputs
-    np.tanh(hidden, out=hidden)
-    logits = (second / 2) @ hidden + (biases + second.sum(axis=1, keepdims=True) / 2)
-    if len(logits) == 1:
-        error = np.tanh(logits / 2) / 2 + 0.5
-    else:
-        error = np.exp(logits - logits.max(axis=0))
-        error /= error.sum(axis=0)
-    error -= wanted
-    error *= weight / inputs.shape[1]
-    total = slopes[1][:, -1] = error.sum(axis=1)
-    slopes[1][:, :-1] = (error @ hidden.T + total[:, None]) / 2
-    np.square(hidden, out=hidden)
-    np.subtract(1, hidden, out=hidden)
-    slopes[0][:] = sum(
-        weights[:, None] / 4 * (hidden @ (inputs * own).T)
-        for weights, own in zip(second, error, strict=True)
-    )
