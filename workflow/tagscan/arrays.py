@@ -14,7 +14,9 @@ Awkward: TypeAlias = Any
 
 def take(table: Mapping[str, Array], rows: Array | slice) -> Table:
     """These rows of every column."""
-    return {name: column[rows] for name, column in table.items()}
+    if isinstance(rows, np.ndarray) and rows.dtype == bool:  # Numbers pick rows faster than a mask.
+        rows = np.flatnonzero(rows)
+    return {name: values[rows] for name, values in table.items()}
 
 
 def concatenate(tables: Sequence[Mapping[str, Array]]) -> Table:
@@ -45,9 +47,17 @@ def pairs(events: Array, members: Array) -> tuple[Array, Array]:
     return owners(counts), rows_of(first, counts)
 
 
+def column(array: Awkward, name: str) -> Array:
+    """One field of flat records. Where it is held as it is, awkward's slow indexing is spared."""
+    layout = getattr(array, "layout", None)
+    if layout is not None and layout.is_record and (field := layout.content(name)).is_numpy:
+        return np.asarray(field.data)
+    return np.asarray(array[name])
+
+
 def matrix(array: Awkward, names: Sequence[str]) -> Array:
     """These fields of flat records, as [record, field] in single precision."""
-    return np.stack([np.asarray(array[name]) for name in names], axis=1, dtype="f4")
+    return np.stack([column(array, name) for name in names], axis=1, dtype="f4")
 
 
 def bin_numbers(values: Array, inner_edges: Sequence[float]) -> Array:

@@ -10,6 +10,7 @@ from tagscan.arrays import Array
 
 _SLOPE_WIDTHS = 3.0  # The slope is taken over this many errors of the efficiency on either side.
 _CELLS = 2**15
+_WIDE = 150  # columns, from which adding row by row beats cumsum's walk down each column
 
 
 def thresholds(scores: Array, weights: Array, efficiencies: Array) -> Array:
@@ -65,49 +66,64 @@ def _searched(scores: Array, edges: Array) -> Array:
     return np.asarray(2 * (len(edges) - below) - tied)
 
 
-def passing(signal: Array, background: Array, efficiencies: Array) -> Array:
-    """The background's efficiency at each of the signal's, from their weights in `bins_of`.
+class Curve:
+    """The ROC curve from two classes' weights in `bins_of`, each [bin, resample].
 
-    The inputs are [bin, resample], the result is [efficiency, resample]; the first column is the
-    sample itself. A resample's threshold moves along the local slope of the sample's curve:
-    following every step of it would count its roughness twice, and make paired errors too wide.
-    Only where ties make the steps real is the curve itself followed.
+    The first column is the sample itself.
     """
-    signal, background = (_cumulative_share(weights) for weights in (signal, background))
-    reached = np.maximum.accumulate(signal[:, 0])
 
-    def locate(targets: Array) -> tuple[Array, Array]:
+    def __init__(self, signal: Array, background: Array) -> None:
+        self._signal, self._background = _cumulative_share(signal), _cumulative_share(background)
+
+    def passing(self, efficiencies: Array) -> Array:
+        """[efficiency, resample]: the background's efficiency at each of the signal's.
+
+        A resample's threshold moves along the local slope of the sample's curve: following every
+        step of it would count its roughness twice, and make paired errors too wide. Only where
+        ties make the steps real is the curve itself followed.
+        """
+        signal, background = self._signal, self._background
+        row, part = self._locate(np.asarray(efficiencies, float))
+        tagged, mistagged = (
+            c[row - 1] + part[:, None] * (c[row] - c[row - 1]) for c in (signal, background)
+        )
+        centre, shift = tagged[:, :1], tagged[:, :1] - tagged
+        error = np.sqrt(np.mean(shift**2, axis=1, keepdims=True)) + 1e-9
+        low, high = (np.clip(centre + side * _SLOPE_WIDTHS * error, 0, 1) for side in (-1, 1))
+        change = shift * (self._at(high) - self._at(low)) / (high - low)
+        tied = np.flatnonzero((signal[row, :1] - signal[row - 1, :1]) > error)
+        change[tied] = self._at(centre[tied] + shift[tied]) - mistagged[tied, :1]
+        return np.asarray(mistagged + change)
+
+    def area(self) -> Array:
+        """The chance that a signal candidate outscores a background one; a tie counts half."""
+        heights, widths = self._signal[1:] + self._signal[:-1], np.diff(self._background, axis=0)
+        heights *= widths
+        return np.asarray(heights.sum(axis=0) / 2)
+
+    def _locate(self, targets: Array) -> tuple[Array, Array]:
         """The row that completes each share of the sample's signal, and how much of it passes."""
-        row = np.searchsorted(reached, np.clip(targets, 2e-12, 1) - 1e-12)
-        return row, np.clip((targets - signal[row - 1, 0]) / np.diff(signal[:, 0])[row - 1], 0, 1)
+        signal = self._signal[:, 0]
+        row = np.searchsorted(np.maximum.accumulate(signal), np.clip(targets, 2e-12, 1) - 1e-12)
+        return row, np.clip((targets - signal[row - 1]) / np.diff(signal)[row - 1], 0, 1)
 
-    def on_curve(targets: Array) -> Array:
-        row, part = locate(targets)
-        return np.asarray(background[row - 1, 0] + part * np.diff(background[:, 0])[row - 1])
-
-    row, part = locate(np.asarray(efficiencies, float))
-    tagged, mistagged = (
-        c[row - 1] + part[:, None] * (c[row] - c[row - 1]) for c in (signal, background)
-    )
-    centre, shift = tagged[:, :1], tagged[:, :1] - tagged
-    error = np.sqrt(np.mean(shift**2, axis=1, keepdims=True)) + 1e-9
-    low, high = (np.clip(centre + side * _SLOPE_WIDTHS * error, 0, 1) for side in (-1, 1))
-    along_slope = shift * (on_curve(high) - on_curve(low)) / (high - low)
-    along_curve = on_curve(centre + shift) - mistagged[:, :1]
-    tied = (signal[row, :1] - signal[row - 1, :1]) > error
-    return np.asarray(mistagged + np.where(tied, along_curve, along_slope))
+    def _at(self, targets: Array) -> Array:
+        (row, part), background = self._locate(targets), self._background[:, 0]
+        return np.asarray(background[row - 1] + part * np.diff(background)[row - 1])
 
 
-def area(signal: Array, background: Array) -> Array:
-    """The chance that a signal candidate outscores a background one; a tie counts half."""
-    return np.asarray(
-        np.trapezoid(_cumulative_share(signal), _cumulative_share(background), axis=0)
-    )
+def passing(signal: Array, background: Array, efficiencies: Array) -> Array:
+    """`Curve.passing`, for a curve that is asked only once."""
+    return Curve(signal, background).passing(efficiencies)
 
 
 def _cumulative_share(weights: Array) -> Array:
     total = np.zeros((len(weights) + 1, *weights.shape[1:]))
-    np.cumsum(weights, axis=0, out=total[1:])
+    if total[0].size < _WIDE:
+        np.cumsum(weights, axis=0, out=total[1:])
+    else:
+        for before, own, after in zip(total, weights, total[1:], strict=False):
+            np.add(before, own, after)
     total /= total[-1].copy()
     return total
 

@@ -14,7 +14,7 @@ import awkward as ak
 import numpy as np
 
 from tagscan.arrays import Array, Awkward
-from tagscan.data.lists import flat, lengths, list_names, lists, plain_columns, records
+from tagscan.data.lists import columns, flat, lengths, list_names, lists, plain_columns, records
 from tagscan.data.productions import FileFacts, Share, shares_of
 from tagscan.data.samples import MIN_JETS, Sample
 from tagscan.data.storage import Format, Header, TreeReader, read_trees, write_trees
@@ -23,6 +23,8 @@ from tagscan.errors import UserError
 log = logging.getLogger(__name__)
 
 CANDIDATES = Format("candidates", 2)
+ROUNDED_OFF = 13
+"""So many of the last bits of a `rounded` float are zero."""
 _ROWS = "jets"  # the tree with a row for each candidate, in every channel
 Reweighting = Callable[[str, Sequence[str], Callable[[str], Array]], Array]
 """Gives a shard's candidates new weights, from its name, the names of its further weights (the
@@ -31,14 +33,16 @@ n-th is stored as weight_n), and a reader of its stored columns."""
 
 def join(parts: Iterable[Awkward]) -> Awkward:
     """All candidates of these parts, laid out afresh."""
-    return ak.concatenate([ak.to_packed(part) for part in parts])
+    packed = [ak.to_packed(part) for part in parts]
+    return ak.concatenate(packed) if len(packed) != 1 else packed[0]
 
 
 def rounded(values: Array) -> Array:
     """Floats to 11 significant bits: far finer than any use, and lists then compress."""
     if values.dtype.kind != "f":
         return values
-    return np.asarray((values.astype("f4").view("u4") + 0x1000) & 0xFFFFE000).view("f4")
+    bits = values.astype("f4").view("u4") + 2 ** (ROUNDED_OFF - 1)
+    return np.asarray(bits >> ROUNDED_OFF << ROUNDED_OFF).view("f4")
 
 
 def stored_list(fields: Mapping[str, Awkward]) -> Awkward:
@@ -57,7 +61,7 @@ def write_candidates(path: Path, header: Header, shards: Iterable[tuple[str, Awk
             extents[shard] = {"labels": dict(zip(map(str, labels), counts.tolist(), strict=True))}
             trees = {_ROWS: plain_columns(candidates)}
             for name in list_names(candidates):
-                trees[name] = {c: flat(candidates[name][c]) for c in candidates[name].fields}
+                trees[name] = columns(ak.flatten(candidates[name]))
                 trees[_ROWS][f"n_{name}"] = lengths(candidates[name]).astype("i4")
             for n, name in enumerate(header.get("weights", ())):  # Names may be any text.
                 trees[_ROWS][f"weight_{n}"] = np.asarray(candidates.weights[name])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import awkward as ak
 import numpy as np
 
-from tagscan.arrays import Array, Awkward, Table, offsets
+from tagscan.arrays import Array, Awkward, Table, column, offsets
 
 
 def records(columns: Mapping[str, Awkward], name: str | None = None) -> Awkward:
@@ -48,17 +48,22 @@ def with_fields(nested: Awkward, fields: Mapping[str, Awkward]) -> Awkward:
 
 def lengths(nested: Awkward) -> Array:
     """The length of each list."""
+    if isinstance(layout := nested.layout, ak.contents.ListOffsetArray):  # ak.num is slow to start.
+        return np.diff(layout.offsets.data).astype("i8", copy=False)
     return np.asarray(ak.num(nested))
 
 
 def flat(nested: Awkward) -> Array:
     """All numbers of all lists in turn."""
+    layout = nested.layout
+    if isinstance(layout, ak.contents.ListOffsetArray) and layout.content.is_numpy:
+        return np.asarray(layout.content.data[layout.offsets[0] : layout.offsets[-1]])
     return np.asarray(ak.flatten(nested))
 
 
 def columns(array: Awkward, names: Iterable[str] | None = None) -> Table:
     """These fields of flat records, or all of them."""
-    return {name: np.asarray(array[name]) for name in (array.fields if names is None else names)}
+    return {name: column(array, name) for name in (array.fields if names is None else names)}
 
 
 def structured(array: Awkward, dtype: np.dtype[np.void]) -> Array:

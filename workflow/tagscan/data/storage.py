@@ -109,7 +109,10 @@ def read_trees(path: Path, form: Format) -> Iterator[TreeReader]:
     """Open a ROOT file, which must be of this format."""
     import uproot
 
-    with path.open("rb") as source, uproot.open(source, array_cache=None) as file:
+    with (
+        path.open("rb") as source,
+        uproot.open(source, array_cache=None, use_threads=False) as file,
+    ):
         yield TreeReader(form.check(path, str(file["header"])), file)
 
 

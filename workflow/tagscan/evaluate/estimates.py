@@ -59,7 +59,8 @@ def rejection(efficiency: Array, effective_jets: float) -> Estimate:
         limit = max(1 / max(_UPPER_LIMIT_ON_ZERO / effective_jets, float(shifts.std())), 1.0)
         return Estimate(limit, limit, np.nan, np.zeros(len(efficiency) - 1))
     # Each side has its own variance, since tied scores can put a kink in the curve.
-    variances = [2 * np.mean(side(shifts, 0) ** 2) for side in (np.minimum, np.maximum)]
+    squares = np.square((np.minimum(shifts, 0), np.maximum(shifts, 0))).sum(axis=1)
+    variances = 2 * (squares / len(shifts))
     count = passed**2 / np.maximum(variances, 1e-30)
     fewest, most = special.gammaincinv(count + 0.5, [_TAIL, 1 - _TAIL]) / count * passed
     value = 1 / passed

@@ -58,6 +58,7 @@ class Histogram:
     edges: Array | None
     sums: Table = field(default_factory=dict)  # by class, [bin, resample]
     squares: dict[str, float] = field(default_factory=dict)  # of the weights
+    _shares: Table = field(default_factory=dict, init=False)
 
     def add(self, chunk: Chunk, scores: Array) -> None:
         """Count one chunk, given a score for each of its rows."""
@@ -74,6 +75,7 @@ class Histogram:
         if name in self.sums:
             self.sums[name] += sums
         self.sums.setdefault(name, sums)
+        self._shares.clear()
         self.squares[name] = self.squares.get(name, 0) + float(squares)
 
     @property
@@ -83,13 +85,15 @@ class Histogram:
 
     def shares(self, name: str) -> Array:
         """[bin, resample], each resample of unit sum."""
+        if name in self._shares:
+            return self._shares[name]
         total = self.sums[name].sum(axis=0)
         if not (total > 0).all():
             raise UserError(
                 f"sizes.test: its {name} candidates come from too few events, or their weights "
                 "nearly cancel, to give errors. Enlarge it."
             )
-        return np.asarray(self.sums[name] / total)
+        return self._shares.setdefault(name, self.sums[name] / total)
 
     def effective_count(self, name: str) -> float:
         """The number of unweighted candidates that would be as precise as this class's."""

@@ -41,16 +41,17 @@ def at_efficiencies(
     Then the area under the curve, against the first background or the mixture.
     """
     tagged, wanted = histogram.shares(SIGNAL), np.array(efficiencies)
-    main = mixture.shares(histogram) if mixture else histogram.shares(histogram.backgrounds[0])
     if mixture:
-        for at, passed in zip(efficiencies, roc.passing(tagged, main, wanted), strict=True):
+        curves = [roc.Curve(tagged, mixture.shares(histogram))]
+        for at, passed in zip(efficiencies, curves[0].passing(wanted), strict=True):
             yield "purity", at, mixture.purity(at, passed, histogram)
     else:
-        for name in histogram.backgrounds:
-            found = roc.passing(tagged, histogram.shares(name), wanted)
-            for at, passed in zip(efficiencies, found, strict=True):
-                yield f"{name}_rejection", at, rejection(passed, histogram.effective_count(name))
-    yield "auc", None, share(roc.area(tagged, main))
+        curves = [roc.Curve(tagged, histogram.shares(name)) for name in histogram.backgrounds]
+        for name, curve in zip(histogram.backgrounds, curves, strict=True):
+            count = histogram.effective_count(name)
+            for at, passed in zip(efficiencies, curve.passing(wanted), strict=True):
+                yield f"{name}_rejection", at, rejection(passed, count)
+    yield "auc", None, share(curves[0].area())
 
 
 def at_thresholds(

@@ -217,16 +217,20 @@ class _Run:
 def _fill(runs: Sequence[_Run], sample: TestSample) -> None:
     """A first pass finds the bins, from all the signal or, if that is large, from every n-th."""
     pieces: dict[_Run, list[tuple[Array, Array]]] = {run: [] for run in runs if run.cuts}
+    held: dict[_Run, Array] = {}  # A sample of one chunk need not be read again.
     for chunk in sample.chunks() if pieces else ():
         rows, weights = (
             chunk.classes[SIGNAL][n][:: sample.signal_step].copy() for n in ("row", "weight")
         )
         for run, own in pieces.items():
-            own.append((run.column.read(chunk.span)[rows], weights))
+            scores = run.column.read(chunk.span)
+            own.append((scores[rows], weights))
+            if sample.fits_in_memory:
+                held[run] = scores
     for run, own in pieces.items():
         run.histogram.edges = roc_edges(own, run.efficiencies, run.cuts.values())
     for chunk in sample.chunks():
         for run in runs:
-            scores = run.column.read(chunk.span)
+            scores = held.pop(run) if run in held else run.column.read(chunk.span)
             for part in (run.histogram, *run.details):
                 part.add(chunk, scores)

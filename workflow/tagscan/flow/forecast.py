@@ -67,7 +67,8 @@ class Forecast:
             spent = self._spent(name, now)
             left = 0.0
             if name not in self.finished:
-                left = max(work.cost.seconds * factors[work.rule, work.kind] - spent, 0.2 * spent)
+                expected = work.cost.seconds_on(self.cores) * factors[work.rule, work.kind]
+                left = max(expected - spent, 0.2 * spent)
             chains[name] = left + max((chains[other] for other in needs), default=0)
             done, rest = done + spent * threads, rest + left * threads
         return done / (done + rest or 1), max(rest / self.cores, *chains.values(), 0)
@@ -75,7 +76,7 @@ class Forecast:
     def _typical(self) -> dict[Hashable, float]:
         """The finished jobs, less each rule's first on each core once as many others have finished.
 
-        Those compile the kernels and fill the disk's cache, which later ones need not.
+        Those may load libraries, compile kernels and fill the disk's cache, unlike later ones.
         """
         by_rule = defaultdict(list)
         for name in (name for name in self._started if name in self.finished):
@@ -92,7 +93,7 @@ class Forecast:
         for name, seconds in self._typical().items():
             work = self.jobs[name]
             for key in ((work.rule,), (work.rule, work.kind)):
-                sums[key] = sums[key][0] + seconds, sums[key][1] + work.cost.seconds
+                sums[key] = sums[key][0] + seconds, sums[key][1] + work.cost.seconds_on(self.cores)
         votes = [
             (min(expected / _FULL_VOTE, 1), math.log(taken / expected))
             for key, (taken, expected) in sums.items()

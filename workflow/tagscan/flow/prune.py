@@ -57,7 +57,7 @@ def unused_samples() -> list[Path]:
     used, overrides = set(), read_request().overrides
     for name in LIBRARY.study_names():
         try:
-            studies = LIBRARY.load(name), LIBRARY.load(name, overrides)
+            studies = [LIBRARY.load(name), *([LIBRARY.load(name, overrides)] if overrides else [])]
         except UserError as error:
             raise UserError(f"cannot tell which samples study '{name}' uses: {error}") from error
         for study in studies:

@@ -128,9 +128,9 @@ class Flow:
         if not self.workflow.local_exec:
             prepare_executor(self.workflow.executor_settings)
         elif self.workflow.is_main_process and sys.platform == "linux":  # where forking is safe
-            from tagscan.flow.warm_start import start_warm
+            from tagscan.flow.local_jobs import fork_jobs
 
-            start_warm(self._steps)
+            fork_jobs(self._steps)
         dag = self.workflow.dag
         prune.mark_used({key for job in dag.jobs if (key := job.wildcards.get("sample"))})
         keys: dict[str, dict[Path, str]] = defaultdict(dict)

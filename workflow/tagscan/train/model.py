@@ -78,7 +78,8 @@ class Model:
         candidates = with_jet_weights(candidates, self.templates)
         needed = set(trainings) | ({"single", "cascade"} if "gated" in trainings else set())
         shares = list(self.params.shares.values())
-        outputs = {fit: self.output(fit, candidates) for fit in needed & {*self.fits}}
+        tagger, inputs = self.params.tagger, self.params.tagger.inputs(candidates)
+        outputs = {fit: tagger.score(self.fits[fit], inputs) for fit in needed & {*self.fits}}
         scores = {fit: discriminant(output, shares) for fit, output in outputs.items()}
         if self.cut is not None and "gated" in trainings:
             scores["gated"] = gate(scores["single"], scores["cascade"], self.cut)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from tagscan.arrays import Array, Awkward, Table, owners
+from tagscan.data.candidates import ROUNDED_OFF
 from tagscan.data.lists import flat, lengths, records
 from tagscan.data.traits import LIKELIHOODS
 
@@ -14,9 +15,23 @@ EDGES = _SCALE * np.sinh(np.linspace(-_LIMIT, _LIMIT, _BINS + 1))
 _PRIOR_TRACKS = 2
 
 
+def _computed_bins(significance: Array) -> Array:
+    """A NaN falls beyond all bins."""
+    with np.errstate(invalid="ignore"):
+        position = (np.arcsinh(significance / _SCALE) + _LIMIT) * (_BINS / (2 * _LIMIT))
+    return np.asarray(np.nan_to_num(np.clip(position, 0, _BINS - 1), nan=_BINS).astype("u1"))
+
+
+_BIN_OF_ROUNDED = _computed_bins(np.arange(0, 2**32, 2**ROUNDED_OFF, "u4").view("f4"))
+
+
 def _bins(significance: Array) -> Array:
-    position = (np.arcsinh(significance / _SCALE) + _LIMIT) * (_BINS / (2 * _LIMIT))
-    return np.asarray(np.clip(position, 0, _BINS - 1).astype(np.intp))
+    """Stored tracks are `rounded`, so their few values can be looked up."""
+    if significance.dtype == "f4":
+        bits = significance.view("u4")
+        if not np.bitwise_or.reduce(bits) % 2**ROUNDED_OFF:
+            return _BIN_OF_ROUNDED.take(bits >> ROUNDED_OFF)
+    return _computed_bins(significance)
 
 
 def fit_templates(parts: Iterable[Awkward], signal: int, background: int) -> Table:
@@ -49,6 +64,6 @@ def with_jet_weights(candidates: Awkward, templates: Table) -> Awkward:
     tracks, fields = candidates.tracks, {name: candidates[name] for name in candidates.fields}
     jet = owners(lengths(tracks))
     for feature, (b, u) in templates.items():
-        ratios = np.log(b / u)[_bins(flat(tracks[LIKELIHOODS[feature]]))]
+        ratios = np.log(b / u).take(_bins(flat(tracks[LIKELIHOODS[feature]])))
         fields[feature] = np.bincount(jet, ratios, minlength=len(candidates)).astype("f4")
     return records(fields)
