@@ -87,7 +87,7 @@ class Ratio:
     @property
     def is_identity(self) -> bool:
         """Whether the two sides agree in every resample: then nothing was varied that matters."""
-        return self.low == self.high == 1
+        return abs(self.low - 1) < 1e-9 and abs(self.high - 1) < 1e-9  # It allows for rounding.
 
     @property
     def errors(self) -> str:

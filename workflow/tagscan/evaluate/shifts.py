@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from tagscan.arrays import Array
 
@@ -89,6 +89,8 @@ def _upper_limit(sources: Sequence[Sequence[Shift]]) -> float:
     A sum that is smaller than noise alone usually gives counts as that usual one, so that a lucky
     fluctuation cannot claim more than the sample can show.
     """
+    from scipy import optimize
+
     scaled = [(side, len(sides) ** -0.5) for sides in sources for side in sides]
     noise = np.array([k * side.wider_noise for side, k in scaled])  # [shift, resample]
     squares = (noise**2).sum(axis=0)
