@@ -8,17 +8,17 @@ and with raised digits and a lowered T of their own they spare most labels matpl
 
 import atexit
 import string
-from functools import cache
+from functools import cache, partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mplhep_data
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.cu2quPen import Cu2QuPen
-from fontTools.pens.transformPen import TransformPen
-from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont
 from matplotlib.font_manager import fontManager
+
+from tagscan.fingerprints import code_digest, digest, versions
+from tagscan.user_cache import remembered
 
 _FAMILY = "Tagscan Sans"
 _ORIGINALS = Path(mplhep_data.__file__).with_name("fonts") / "texgyreheros"
@@ -44,7 +44,8 @@ def family() -> str:
     """The name under which matplotlib knows the typeface from now on."""
     for face in _STYLE_BITS:
         path = Path(_folder().name, f"{face}.ttf")
-        _as_truetype(face).save(path)
+        key = digest(face, code_digest([Path(__file__)]), versions("fonttools", "mplhep-data"))
+        path.write_bytes(remembered("fonts", key, partial(_as_truetype, face)))
         fontManager.addfont(path)
     return _FAMILY
 
@@ -74,7 +75,12 @@ def _folder() -> "TemporaryDirectory[str]":
     return folder
 
 
-def _as_truetype(face: str) -> FontBuilder:
+def _as_truetype(face: str) -> bytes:
+    from fontTools.fontBuilder import FontBuilder
+    from fontTools.pens.cu2quPen import Cu2QuPen
+    from fontTools.pens.transformPen import TransformPen
+    from fontTools.pens.ttGlyphPen import TTGlyphPen
+
     with _original(face) as font:
         names = {code: name for code, name in font.getBestCmap().items() if code in _CODES}
         shapes = {name: (name, 1.0, 0) for name in (".notdef", *names.values())}
@@ -106,4 +112,5 @@ def _as_truetype(face: str) -> FontBuilder:
         **{"usWeightClass": 700 if "Bold" in face else 400, "fsSelection": selection, "fsType": 0},
     )
     builder.setupPost()
-    return builder
+    builder.save(file := BytesIO())
+    return file.getvalue()
