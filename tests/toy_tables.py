@@ -7,8 +7,9 @@ import pandas as pd
 import uproot
 import yaml
 
-from tagscan.ntuples.jets import Tally, Wanted, read_jets
+from tagscan.ntuples.jets import Wanted, read_jets
 from tagscan.ntuples.layout import Layout
+from tagscan.ntuples.tally import Tally
 from tagscan.study.library import Library
 
 SEPARATION = {5: 2.5, 4: 1.0, 0: 0.0, 15: 1.0}

@@ -13,10 +13,10 @@ from tagscan.data.traits import TRUTH, Classes, Traits
 from tagscan.detector.settings import Detector
 from tagscan.errors import UserError
 from tagscan.fields import KeyFault, Probability, Settings, keys_under, listed, require_known
+from tagscan.ntuples.jets import KINEMATICS
 from tagscan.ntuples.layout import LIST_OPTIONS, NONE, main_background
 from tagscan.ntuples.variations import SIDES, scan_name
 from tagscan.sources.base import Source
-from tagscan.sources.table import KINEMATICS
 from tagscan.sources.table import Table as TableSource
 
 _FRACTION = 0.2  # of all the other backgrounds together, beside the main one

@@ -14,7 +14,7 @@ def add_commands(commands: Any) -> None:
         "score", help="apply a study's detector and nominal taggers to your events"
     )
     score.add_argument("results", type=Path, help="a finished study, such as results/paper")
-    score.add_argument("files", type=Path, nargs="+", help="LHE or HepMC files, maybe compressed")
+    score.add_argument("files", type=Path, nargs="+", help="LHE, HepMC or Delphes files")
     score.add_argument("--output", "-o", type=Path, required=True, help="the ROOT file to write")
     score.add_argument(
         "--pythia",

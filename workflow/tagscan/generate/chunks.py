@@ -78,7 +78,8 @@ class Chunk:
         """The rows of Higgs bosons' daughters, but for copies and radiated photons."""
         pdg, mother = self.particles["id"], self.particles["mother"]
         rows = np.flatnonzero((mother >= 0) & (pdg[mother] == _HIGGS) & (pdg != _HIGGS))
-        return rows[(pdg[rows] != _PHOTON) | (np.bincount(mother[rows])[mother[rows]] == 2)]
+        in_pair = np.bincount(mother[rows])[mother[rows]] == 2
+        return rows.compress((pdg[rows] != _PHOTON) | in_pair)
 
     def marks(self) -> Array:
         """A hash of each event's final momenta, unless it has too few to tell it from another."""

@@ -1,4 +1,4 @@
-"""The generator's record in a Delphes file, as the reader of HepMC gives its own."""
+"""Read the generator's record in a Delphes file."""
 
 import hashlib
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tagscan.arrays import Array, Table, offsets, owners
+from tagscan.arrays import Array, Awkward, Table, offsets, owners
 from tagscan.data.lists import flat, lengths
 from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError
 from tagscan.generate.chunks import FINAL, Chunk
 from tagscan.generate.event_files import require_usable_count
-from tagscan.ntuples.base import Ntuple, Stretch
+from tagscan.ntuples.base import Ntuple
 from tagscan.ntuples.formats import opened
 
 _MEMBERS = ("PID", "Status", "M1", "M2", "Px", "Py", "Pz", "E", "X", "Y", "Z")
@@ -37,7 +37,7 @@ def _record_in(path: Path) -> Iterator[Ntuple]:
 def count_delphes(path: Path) -> int:
     """The number of a file's events. Raises a UserError if it has none, or too many."""
     with _record_in(path) as table:
-        count = sum(len(rows["Event.Number"]) for rows in table.stretches(["Event.Number"], 10**6))
+        count = sum(len(rows["Event.Number"]) for rows in table.chunks(["Event.Number"], 10**6))
     require_usable_count(path, count)
     return count
 
@@ -45,7 +45,7 @@ def count_delphes(path: Path) -> int:
 def delphes_content(path: Path) -> str:
     """Tells files apart by their first events."""
     with _record_in(path) as table:
-        first = islice(table.stretches(["Particle.Px"], _EVENTS_TO_IDENTIFY), 1)
+        first = islice(table.chunks(["Particle.Px"], _EVENTS_TO_IDENTIFY), 1)
         return hashlib.sha256(b"".join(flat(r["Particle.Px"]).tobytes() for r in first)).hexdigest()
 
 
@@ -54,7 +54,7 @@ def read_delphes(path: Path, size: int) -> Iterator[Chunk]:
     done = 0
     with _record_in(path) as table:
         names = [n for n in (*_PARTICLES, *_OF_EVENTS, "Weight.Weight") if n in table.names]
-        for rows in table.stretches(names, size):
+        for rows in table.chunks(names, size):
             numbers, counts, named = rows["Event.Number"], lengths(rows["Particle.PID"]), {}
             weights = rows.get("Event.Weight", np.ones(len(numbers))).astype("f8")
             if (every := rows.get("Weight.Weight")) is not None:
@@ -67,13 +67,13 @@ def read_delphes(path: Path, size: int) -> Iterator[Chunk]:
             done += len(numbers)
 
 
-def _cross_section(rows: Stretch) -> CrossSection | None:
+def _cross_section(rows: dict[str, Awkward]) -> CrossSection | None:
     """DelphesPythia8 leaves these two as it finds them in memory."""
     value, error = (float(rows.get(name, [0])[-1]) for name in _OF_EVENTS[2:])
     return CrossSection(value, error) if 1e-15 < value < 1e15 and 0 <= error < value else None
 
 
-def _particles(rows: Stretch, counts: Array) -> Table:
+def _particles(rows: dict[str, Awkward], counts: Array) -> Table:
     own = {member: flat(rows[f"Particle.{member}"]) for member in _MEMBERS}
     event, final = owners(counts), own["Status"] == FINAL
     first = offsets(counts)[event]

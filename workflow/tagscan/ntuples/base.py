@@ -7,7 +7,7 @@ from pathlib import Path
 from tagscan.arrays import Awkward
 from tagscan.errors import UserError, suggest
 
-Stretch = dict[str, Awkward]
+Chunk = dict[str, Awkward]
 """Consecutive rows by column: a NumPy array, or an awkward one where each row holds a list."""
 
 
@@ -18,7 +18,7 @@ class Ntuple(ABC):
     names: Collection[str]  # of its columns
 
     @abstractmethod
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
+    def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:
         """These columns, up to so many rows at a time. Where it cuts depends on `rows` alone."""
 
     def lists(self, label: str) -> dict[str, dict[str, str]]:

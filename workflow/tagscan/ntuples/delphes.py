@@ -13,7 +13,7 @@ import numpy as np
 
 from tagscan.arrays import Array, Awkward, owners, pairs
 from tagscan.data.lists import flat, grouped, lengths, lists
-from tagscan.ntuples.base import Stretch
+from tagscan.ntuples.base import Chunk
 from tagscan.ntuples.root import Branches
 
 _CONE = 0.4
@@ -29,7 +29,7 @@ class Delphes(Branches):
         members = [n for n in self.branches if n.partition(".")[0] in (_CONSTITUENTS, _IN_CONE)]
         self.names = [*self.branches, *(f"{jet}.{name}" for jet in jets for name in members)]
 
-    def read(self, names: Collection[str], start: int, stop: int) -> Stretch:
+    def read(self, names: Collection[str], start: int, stop: int) -> Chunk:
         found, joins = super().read(self.branches.keys() & set(names), start, stop), {}
         for name in (name for name in found if name.startswith("Event.")):
             found[name] = flat(found[name])  # Delphes writes a list of one.

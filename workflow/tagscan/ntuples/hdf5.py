@@ -15,7 +15,7 @@ import numpy as np
 
 from tagscan.arrays import Array, Awkward, Table
 from tagscan.errors import UserError
-from tagscan.ntuples.base import Ntuple, Stretch, chosen_tree
+from tagscan.ntuples.base import Chunk, Ntuple, chosen_tree
 
 _VALID = "valid"
 _BYTES_AT_ONCE = 2**22  # of whole records, from which the columns are copied: it stays in cache
@@ -63,7 +63,7 @@ class _Hdf5(Ntuple):
     def lists(self, label: str) -> dict[str, dict[str, str]]:
         return {} if label in self._masks else dict(self._lists)
 
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
+    def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:
         fields: dict[Any, dict[str, str | None]] = defaultdict(dict)
         for name in {*names, *(self._masks[name] for name in names if name in self._masks)}:
             dataset, field = self._places[name]

@@ -1,25 +1,25 @@
 """From a table's rows, of jets or of events, to a row for each jet of the classes in use."""
 
 import zlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from tagscan.arrays import Array, Awkward, Table, offsets, owners
+from tagscan.arrays import Array, Table
 from tagscan.errors import UserError
-from tagscan.ntuples.base import Ntuple, Stretch
+from tagscan.ntuples.base import Chunk, Ntuple
 from tagscan.ntuples.expressions import Expression, item_of, parse
 from tagscan.ntuples.formats import opened
 from tagscan.ntuples.layout import LIST_OPTIONS, Layout, blamed_on, label_key
+from tagscan.ntuples.rows import Rows, item_at
 from tagscan.ntuples.sentinel import Sentinels
+from tagscan.ntuples.tally import Tally, scrambled
 
+KINEMATICS = ("pt", "eta")
 _ROWS_A_FILE = 10**12  # Without event numbers, a row's number is its place, after its file's.
 _LABELS_LISTED = 1000
-_MARKS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,66 +30,20 @@ class Wanted:
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the layout's
     are_scores: bool = False  # whether the columns are scores, and not a tagger's inputs
 
+    @classmethod
+    def inputs(cls, features: Collection[str], lists: Mapping[str, Sequence[str]]) -> "Wanted":
+        """What a tagger with these features and lists needs."""
+        return cls({name: name for name in features if name not in KINEMATICS}, lists)
+
 
 @dataclass(frozen=True)
 class Jets:
-    """The jets of one stretch of a file."""
+    """The jets of one chunk of a file."""
 
     file: int
     known: Table  # label, group, weight, pt, eta, and the `event`'s row in its file
     columns: Table
     lists: dict[str, tuple[Array, Table]]  # each one's lengths, and its items in turn
-
-
-@dataclass
-class Tally:
-    """What a reading found, and what it left out."""
-
-    rows: list[int] = field(default_factory=list)  # of each file
-    jets: Counter[int] = field(default_factory=Counter)  # by label
-    outside: Counter[str] = field(default_factory=Counter)  # the classes, by label
-    unselected: int = 0
-    negative: int = 0  # weights
-    marks: Array = field(default_factory=lambda: np.empty(0, "u8"))  # the events' lowest hashes
-
-    def add(self, known: Table) -> None:
-        """Count the jets that were kept."""
-        hashes = scrambled(known["group"])
-        if len(self.marks) == _MARKS:
-            hashes = hashes[hashes < self.marks[-1]]
-        self.marks = distinct(np.concatenate([self.marks, hashes]))[:_MARKS].copy()
-        self.negative += int(np.count_nonzero(known["weight"] < 0))
-
-    def dump(self) -> dict[str, Any]:
-        """Itself as JSON can hold it."""
-        return vars(self) | {"jets": list(self.jets.items()), "marks": self.marks.tolist()}
-
-    @classmethod
-    def of(cls, dump: dict[str, Any]) -> "Tally":
-        """The tally that was dumped."""
-        dump = dump | {name: Counter(dict(dump[name])) for name in ("jets", "outside")}
-        return cls(**(dump | {"marks": np.array(dump["marks"], "u8")}))  # type: ignore[arg-type]
-
-    def share_in(self, other: "Tally") -> float:
-        """About what share of its events the other has too."""
-        full = [own.marks[-1] for own in (self, other) if len(own.marks) == _MARKS]
-        marks = self.marks[self.marks <= min(full)] if full else self.marks
-        return float(np.isin(marks, other.marks).mean()) if len(marks) else 0.0
-
-
-def distinct(numbers: Array) -> Array:
-    """Each number once, in rising order. Sorting is ten times faster than `np.unique`'s hashing."""
-    ordered = np.sort(numbers)
-    return ordered[np.r_[True, ordered[1:] != ordered[:-1]]] if len(ordered) else ordered
-
-
-def scrambled(numbers: Array, seed: int = 0) -> Array:
-    """Whole numbers as well-mixed ones of 64 bits, by the last step of SplitMix64."""
-    mixed = numbers.astype("u8") + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return np.asarray(mixed ^ mixed >> np.uint64(31))
 
 
 def read_jets(
@@ -106,8 +60,8 @@ def jets_in(
 ) -> Iterator[Jets]:
     """Likewise those of one open table, which is at this place among the files."""
     reader = _Reader(layout, wanted, table, place, tally)
-    for stretch in table.stretches(reader.names, rows):
-        yield reader.jets(stretch)
+    for chunk in table.chunks(reader.names, rows):
+        yield reader.jets(chunk)
     tally.rows.append(reader.done)
 
 
@@ -147,8 +101,8 @@ class _Reader:
         if not self.own["label"].names:
             raise UserError(f"the label '{layout.label}' names no column")
 
-    def jets(self, stretch: Stretch) -> Jets:
-        rows = _Rows({n: _item(stretch[c], i, n) for n, (c, i) in self.items.items()}, self.own)
+    def jets(self, chunk: Chunk) -> Jets:
+        rows = Rows({n: item_at(chunk[c], i, n) for n, (c, i) in self.items.items()}, self.own)
         event = rows.spread(np.arange(self.done, self.done + rows.count))
         self.done += rows.count
         selected = rows.numbers(self.own["select"]) if "select" in self.own else np.array(True)
@@ -194,7 +148,7 @@ class _Reader:
             self.tally.outside[shown if listed else "others"] += count
         return label, found
 
-    def _groups(self, rows: "_Rows", kept: Array | slice, event: Array) -> Array:
+    def _groups(self, rows: Rows, kept: Array | slice, event: Array) -> Array:
         """An event's number alone, whatever its file: so its jets stay together even across
         files, and a varied file finds it. Other events of that number merely go with it."""
         group = None
@@ -217,120 +171,3 @@ class _Reader:
                 f"the {key.partition('.')[0]} '{self.own[key].text}' is {value} in row {row} "
                 "of the table. Mend it, or leave such rows out with a selection."
             )
-
-
-def _item(values: Awkward, place: int | None, name: str) -> Awkward:
-    """One place of the innermost lists; NaN where they are shorter."""
-    if place is None:
-        return values
-    if values.ndim == 1:
-        raise UserError(f"'{name}' asks for an item, but that column holds no lists")
-    import awkward as ak
-
-    from tagscan.ntuples.root import plain
-
-    return plain(ak.pad_none(values, place + 1, axis=-1)[..., place])
-
-
-def _unlisted(values: Awkward) -> tuple[Array, Awkward]:
-    """The lengths of lists, and their items in turn."""
-    import awkward as ak
-
-    items = ak.flatten(values)
-    return np.asarray(ak.num(values)), ak.to_numpy(items) if items.ndim == 1 else items
-
-
-class _Rows:
-    """A stretch by jet. Its rows are events if the label is a list."""
-
-    def __init__(self, columns: Stretch, own: Mapping[str, Expression]) -> None:
-        self._columns, self.count = columns, len(next(iter(columns.values())))
-        nested = sorted(name for name in own["label"].names if columns[name].ndim > 1)
-        self._counts = _unlisted(columns[nested[0]])[0] if nested else None
-        self._jets = self.count if self._counts is None else int(self._counts.sum())
-        self._flat: dict[str, Awkward] = {}
-
-    def spread(self, values: Array) -> Array:
-        return values if self._counts is None else np.repeat(values, self._counts)
-
-    def values(self, expression: Expression) -> Array:
-        columns = {name: self._by_jet(name) for name in expression.names}
-        for name in (name for name, column in columns.items() if column.ndim > 1):
-            raise UserError(
-                f"the column '{name}' holds a list for each jet. Take one item, as in {name}[0], "
-                "or name it in source.lists."
-            )
-        return expression(columns, self._jets)
-
-    def numbers(self, expression: Expression) -> Array:
-        return _numeric(self.values(expression), expression)
-
-    def scores(self, expression: Expression, sentinels: Sentinels) -> Array:
-        """A formula computes nothing from a -1 that means no value, unless it tests for it."""
-        values = self.numbers(expression)
-        if not expression.computes:
-            return values
-        given = {name: self._by_jet(name) for name in expression.names}
-        masked = {n: sentinels.masked(n, given[n]) for n in given.keys() - expression.guarded}
-        if all(column is given[name] for name, column in masked.items()):
-            return values
-        return expression(given | masked, self._jets)
-
-    def _by_jet(self, name: str) -> Awkward:
-        if name not in self._flat:
-            column = self._columns[name]
-            if column.ndim == 1:
-                column = self.spread(column)
-            elif self._counts is not None:
-                counts, column = _unlisted(column)
-                if not np.array_equal(counts, self._counts):
-                    raise UserError(
-                        f"the lists of '{name}' are not as long as the label's, so they are not of "
-                        "the same jets"
-                    )
-            self._flat[name] = column
-        return self._flat[name]
-
-    def items(self, own: Mapping[str, Expression], kept: Array) -> tuple[Array, Table]:
-        """A list's lengths and items, for the jets that are kept."""
-        names = sorted({name for expression in own.values() for name in expression.names})
-        owner, columns = self._pointed(own["jet"], names) if "jet" in own else self._nested(names)
-        # Whatever else a list's expressions name belongs to the jet, or to the event.
-        columns |= {name: self._by_jet(name)[owner] for name in names if name not in columns}
-        found = {key: _numeric(e(columns, len(owner)), e) for key, e in own.items() if key != "jet"}
-        rows = np.flatnonzero(kept[owner] & (np.nan_to_num(found.pop("select", True)) != 0))
-        counts = np.bincount(owner[rows], minlength=self._jets)[kept]
-        return counts, {key: values[rows] for key, values in found.items()}
-
-    def _nested(self, names: Sequence[str]) -> tuple[Array, Table]:
-        """Each item's jet, and the columns that have a list for each jet."""
-        unlisted = {n: _unlisted(c) for n in names if (c := self._by_jet(n)).ndim > 1}
-        if not unlisted:
-            raise UserError(f"none of {', '.join(names)} holds a list for each jet")
-        first, (counts, _) = next(iter(unlisted.items()))
-        for name, (others, items) in unlisted.items():
-            if items.ndim > 1 or not np.array_equal(others, counts):
-                raise UserError(f"the lists of '{first}' and '{name}' differ in length")
-        return owners(counts), {name: items for name, (_, items) in unlisted.items()}
-
-    def _pointed(self, jet: Expression, names: Sequence[str]) -> tuple[Array, Table]:
-        """Likewise from lists of the event, whose items give their jet's place in it."""
-        unlisted = {n: _unlisted(c) for n in names if (c := self._columns[n]).ndim == 2}
-        if self._counts is None or not jet.names or not jet.names <= unlisted.keys():
-            raise UserError(f"`jet: {jet.text}` needs a row for each event, with a list of items")
-        counts = unlisted[min(jet.names)][0]
-        columns = {n: items for n, (own, items) in unlisted.items() if np.array_equal(own, counts)}
-        event, place = (
-            owners(counts),
-            np.nan_to_num(jet(columns, counts.sum()), nan=-1).astype("i8"),
-        )
-        rows = np.flatnonzero((place >= 0) & (place < self._counts[event]))
-        owner = (offsets(self._counts)[event] + place)[rows]
-        order = np.argsort(owner, kind="stable")
-        return owner[order], {name: items[rows[order]] for name, items in columns.items()}
-
-
-def _numeric(values: Array, expression: Expression) -> Array:
-    if len(values) and values.dtype.kind not in "biuf":
-        raise UserError(f"'{expression.text}' holds text, such as '{values[0]}', and not numbers")
-    return values

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagscan.arrays import Awkward
-from tagscan.ntuples.base import Ntuple, Stretch
+from tagscan.ntuples.base import Chunk, Ntuple
 
 _LIST_LEVEL = re.compile(r"\.list\.(item|element)(?=\.|$)")
 
@@ -28,7 +28,7 @@ class _Parquet(Ntuple):
         self._leaves = {_LIST_LEVEL.sub("", leaf.path): leaf.path for leaf in file.schema}
         self.names = list(self._leaves)
 
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
+    def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:
         leaves = [self._leaves[name] for name in names]
         for batch in self._file.iter_batches(rows, columns=leaves, use_threads=False):
             yield {name: _column(batch, name) for name in names}

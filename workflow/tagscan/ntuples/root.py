@@ -12,7 +12,7 @@ import uproot
 
 from tagscan.arrays import Awkward
 from tagscan.errors import UserError
-from tagscan.ntuples.base import Ntuple, Stretch, chosen_tree
+from tagscan.ntuples.base import Chunk, Ntuple, chosen_tree
 
 _USUAL = ("Events", "Delphes", "nominal", "jets", "candidates")
 
@@ -50,11 +50,11 @@ class Branches(Ntuple):
         self.branches = {branch.name.partition("[")[0]: branch for branch in leaves}
         self.names = list(self.branches)
 
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
+    def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:
         for start in range(0, self.tree.num_entries, rows):
             yield self.read(names, start, start + rows)
 
-    def read(self, names: Collection[str], start: int, stop: int) -> Stretch:
+    def read(self, names: Collection[str], start: int, stop: int) -> Chunk:
         """These columns, in the entries from `start` up to `stop`."""
         return {name: plain(self.column(name, start, stop)) for name in names}
 

@@ -29,7 +29,7 @@ class Sentinels:
         self._decided: dict[str, bool] = {}
 
     def masked(self, name: str, values: Array) -> Array:
-        """One stretch of a column."""
+        """One chunk of a column."""
         if values.dtype.kind != "f" or not (exactly := values == -1).any():
             return values
         if name not in self._decided and len(rest := values[~exactly & np.isfinite(values)]):

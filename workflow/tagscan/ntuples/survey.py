@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tagscan.errors import UserError
-from tagscan.ntuples.jets import Tally
 from tagscan.ntuples.layout import NONE, Layout
+from tagscan.ntuples.tally import Tally
 
 _LABELS_SHOWN = 8
 

@@ -17,7 +17,7 @@ from xopen import xopen
 
 from tagscan.arrays import Array
 from tagscan.errors import UserError
-from tagscan.ntuples.base import Ntuple, Stretch
+from tagscan.ntuples.base import Chunk, Ntuple
 
 _HEAD = 300  # lines
 _CELLS_AT_ONCE = 2_000_000
@@ -101,7 +101,7 @@ class _Text(Ntuple):
         )
         self._decimal = "," if marks[","] > marks["."] else "."
 
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
+    def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:
         for name in (name for name in names if self._columns.count(name) > 1):
             raise UserError(f"two columns are named '{name}'")
         rows, done = min(rows, _CELLS_AT_ONCE // len(self._columns)), self._first
@@ -119,7 +119,7 @@ class _Text(Ntuple):
         start = line.lstrip(_BLANK)[:1]
         return bool(start) and line != self._header and not (start == "#" and _COMMENT.match(line))
 
-    def _parsed(self, lines: list[str], names: Collection[str]) -> Stretch:
+    def _parsed(self, lines: list[str], names: Collection[str]) -> Chunk:
         if self._separator == " ":
             lines = [" ".join(line.split()) + "\n" for line in lines]
         places = {name: str(self._columns.index(name)) for name in names}

@@ -5,7 +5,7 @@ draw(found, axes, ratio_axes)
 """
 
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from tagscan.arrays import Table, take
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.records import Measure, Series
 from tagscan.evaluate.settings import NOMINAL
 from tagscan.fields import KeyFault, faults_in
-from tagscan.ntuples.base import Ntuple, Stretch
 from tagscan.ntuples.jets import jets_in
 from tagscan.ntuples.layout import FLAVOURS
+from tagscan.ntuples.memory import Arrays
 from tagscan.performance.evaluation import Request, evaluate
 from tagscan.performance.scores import Score
 from tagscan.report.findings import Findings
@@ -117,7 +116,7 @@ def measure(
             own = {f"{name}_p{kind}": column for kind, column in zip(names, values.T, strict=True)}
         taggers.append(Score(str(name), tuple(own)))
         columns |= own
-    arrays = _Arrays(columns)
+    arrays = Arrays(columns)
     points = np.atleast_1d(at).tolist()
     evaluation = {
         "working_points": points,
@@ -189,21 +188,3 @@ def _frame(rows: Sequence[tuple[Any, ...]], columns: str) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(rows, columns=columns.split())
-
-
-class _Arrays(Ntuple):
-    """Columns in memory, as a table."""
-
-    def __init__(self, columns: Table) -> None:
-        self.path, self.names, self._columns = Path("the arrays"), list(columns), columns
-        shape = columns["labels"].shape[:1]
-        for name, column in columns.items():
-            if column.ndim != 1 or column.shape != shape:
-                raise UserError(
-                    f"{name} has the shape {column.shape}, but every array needs one value for "
-                    f"each of the {columns['labels'].size} labels"
-                )
-
-    def stretches(self, names: Collection[str], rows: int) -> Iterator[Stretch]:
-        for start in range(0, len(self._columns["labels"]), rows):
-            yield take({name: self._columns[name] for name in names}, slice(start, start + rows))

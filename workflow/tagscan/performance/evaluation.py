@@ -19,7 +19,8 @@ from tagscan.evaluate.settings import CHUNK, NOMINAL, EvaluateParams
 from tagscan.fields import KeyFault
 from tagscan.flow.plan import Plan
 from tagscan.ntuples import survey
-from tagscan.ntuples.jets import Jets, Tally, Wanted
+from tagscan.ntuples.jets import Jets, Wanted
+from tagscan.ntuples.tally import Tally
 from tagscan.performance.scores import NO_SCORE, Score
 from tagscan.performance.spool import Spool, SpooledSample, SpooledScores
 from tagscan.performance.study import holding, scored_study

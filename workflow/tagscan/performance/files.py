@@ -11,8 +11,9 @@ from tagscan.evaluate.records import write_metrics
 from tagscan.fields import KeyFault
 from tagscan.flow.provenance import provenance_of
 from tagscan.ntuples.formats import opened
-from tagscan.ntuples.jets import Jets, Tally, Wanted, read_jets, require_columns
+from tagscan.ntuples.jets import Jets, Wanted, read_jets, require_columns
 from tagscan.ntuples.layout import blamed_on
+from tagscan.ntuples.tally import Tally
 from tagscan.performance.evaluation import Request, evaluate
 from tagscan.performance.scores import Score
 from tagscan.report.corrections import write_corrections

@@ -13,7 +13,7 @@ from tagscan import roc
 from tagscan.arrays import Array, Table, concatenate, offsets
 from tagscan.evaluate.bootstrap import UNITS, units_of
 from tagscan.evaluate.histograms import Chunk
-from tagscan.ntuples.jets import distinct
+from tagscan.ntuples.tally import distinct
 from tagscan.train.model import SHARES
 
 _CHUNK = 1_000_000  # jets

@@ -8,7 +8,8 @@ from pydantic import ValidationError, model_validator
 from tagscan.data.samples import ALL, ROLES
 from tagscan.fields import KeyFault, faults_in
 from tagscan.performance.scores import Score
-from tagscan.sources.table import Found, Table
+from tagscan.sources.table import Table
+from tagscan.sources.table_contents import Found
 from tagscan.study.schema import Study
 
 
