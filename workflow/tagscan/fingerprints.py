@@ -15,6 +15,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from tagscan.fields import KeyFault, Settings
 
 PACKAGE = Path(__file__).resolve().parent
@@ -25,6 +27,7 @@ WORKFLOW = (
 _NUMERICAL = {"awkward", "fastjet", "matplotlib", "numba", "numpy", "particle", "scipy", "vector"}
 _PLUMBING = {"tagscan", "tagscan.fingerprints", "tagscan.flow.job"}
 _REMEMBERED = Path(".snakemake/tagscan/checksums")
+_HOW_SUMMARISED = sys.version.encode() + Path(__file__).read_bytes()
 _SETTLED_NS = 2 * 10**9  # Within a file system's clock tick, a second edit would leave no trace.
 
 
@@ -132,8 +135,8 @@ def source_files(modules: Iterable[str]) -> set[Path]:
         seen.add(name := waiting.pop())
         waiting.add(name.rpartition(".")[0] or name)
         for home in filter(None, (homes.get(name.partition(".")[0]), *own)):
-            stem = home.joinpath(*name.split("."))
-            for file in filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")):
+            stem = f"{home}/{name.replace('.', '/')}"  # as text, since most names are no file
+            for file in map(Path, filter(os.path.isfile, (f"{stem}.py", f"{stem}/__init__.py"))):
                 files.add(file)
                 package = name if file.stem == "__init__" else name.rpartition(".")[0]
                 waiting |= {_absolute(imported, package) for imported in _read(file)[1]}
@@ -158,6 +161,20 @@ def _read(file: Path) -> tuple[str, set[str]]:
 
 @cache
 def _parsed(text: bytes) -> tuple[str, set[str]]:
+    """`_summary`, which the user's cache keeps, since every run needs it for hundreds of files."""
+    name = hashlib.sha256(_HOW_SUMMARISED + text).hexdigest()
+    note = platformdirs.user_cache_path("tagscan") / "code" / name
+    with suppress(OSError, ValueError):
+        code, names = json.loads(note.read_text())
+        return code, set(names)
+    code, names = _summary(text)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps([code, sorted(names)]))
+    return code, names
+
+
+def _summary(text: bytes) -> tuple[str, set[str]]:
     """A hash of the code, and the names that it imports anywhere."""
     tree, names = ast.parse(text), set()
     waiting: list[Any] = [tree]

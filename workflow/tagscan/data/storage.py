@@ -116,10 +116,13 @@ def read_trees(path: Path, form: Format) -> Iterator[TreeReader]:
         yield TreeReader(form.check(path, str(file["header"])), file)
 
 
-def write_arrays(path: Path, form: Format, header: Header, arrays: Mapping[str, Any]) -> None:
+def write_arrays(
+    path: Path, form: Format, header: Header, arrays: Mapping[str, Any], compressed: bool = True
+) -> None:
     """Write a header and named arrays as a NumPy archive."""
+    save = np.savez_compressed if compressed else np.savez
     with path.open("wb") as sink:
-        np.savez_compressed(sink, allow_pickle=False, header=form.stamp(header), **arrays)
+        save(sink, allow_pickle=False, header=form.stamp(header), **arrays)
 
 
 def read_arrays(path: Path, form: Format) -> tuple[Header, Table]:

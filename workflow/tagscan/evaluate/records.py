@@ -64,7 +64,7 @@ class PointEvaluation:
             arrays[f"{name}/replicas"] = np.concatenate([[], *(e.replicas for e in values)])
             means = (e.mean_deviations for e in values if len(e.mean_deviations))
             arrays[f"{name}/mean_deviations"] = np.array(list(means), "f4")
-        write_arrays(path, EVALUATION, header, arrays)
+        write_arrays(path, EVALUATION, header, arrays, compressed=False)  # Resamples are noise.
 
     @classmethod
     def load(cls, path: Path) -> "PointEvaluation":

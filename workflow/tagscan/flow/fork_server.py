@@ -18,6 +18,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from tagscan.fields import Settings
+
 _MESSAGE_BYTES = 2**20
 _SUCCEEDED = b"0"
 
@@ -73,7 +75,9 @@ def serve(descriptor: int) -> NoReturn:
 def _load(modules: Sequence[str]) -> None:
     for module in modules:
         with suppress(Exception):  # The job meets it again, and has a log to tell of it.
-            importlib.import_module(module)
+            for value in vars(importlib.import_module(module)).values():
+                if isinstance(value, type) and issubclass(value, Settings):
+                    value.model_rebuild()  # It would build its validator on first use.
     if numba := sys.modules.get("numba"):  # It would load the rest of itself at a kernel's call.
         numba.core.registry.cpu_target.target_context.refresh()
 

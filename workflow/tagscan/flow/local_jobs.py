@@ -27,7 +27,7 @@ _ALLOCATION = ":".join(
         "tcache_count": 1000,
     }.items()
 )
-_EVERY_JOB = ("snakemake.iocontainers", "snakemake.logging", "numpy.random", "uproot")
+_EVERY_JOB = ("snakemake.io", "snakemake.logging", "numpy.random", "uproot")
 _IMPORTED_LATE = {
     ("generate_shard", "tagscan.sources.higgs"): ("tagscan.generate.higgs",),
     ("reconstruct_jets", "tagscan.pipeline"): ("tagscan.detector.measure", "tagscan.features.jets"),
