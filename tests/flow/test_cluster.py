@@ -15,7 +15,7 @@ PLUGIN = "snakemake_executor_plugin_htcondor"
 def test_htcondor_gets_the_memory_time_and_gpus_that_slurm_would():
     found = submit_commands({"mem_mb": 1500, "runtime": 7, "gpu": 1}, "python -m snakemake")
     assert (found["request_memory"], found["request_gpus"]) == ("1500MB", "1")
-    assert found["allowed_execute_duration"] == found["+MaxRuntime"] == "420"
+    assert found["allowed_job_duration"] == found["+MaxRuntime"] == "420"
     assert not {"request_memory", "request_gpus"} & submit_commands({"gpu": 0}, "python").keys()
 
 

@@ -32,7 +32,7 @@ def submit_commands(resources: Mapping[str, Any], command: str) -> dict[str, str
         commands["request_memory"] = f"{megabytes}MB"
     if minutes := resources.get("runtime"):
         seconds = str(60 * minutes)
-        commands |= {"allowed_execute_duration": seconds, "+MaxRuntime": seconds}  # CERN's name
+        commands |= {"allowed_job_duration": seconds, "+MaxRuntime": seconds}  # CERN's name
     if gpus := resources.get("gpu"):
         commands["request_gpus"] = str(gpus)
     return commands
