@@ -13,9 +13,12 @@ import platform
 import tempfile
 from pathlib import Path
 
+import fcc
+import hepmc
 import stages
 import studies
 import taggers
+import transformer
 from timing import Bench
 
 ROWS = {
@@ -27,13 +30,17 @@ ROWS = {
     "generation": stages.generation,
     "point": stages.point,
     "layers": stages.layers,
+    "fcc": fcc.fcc,
+    "hepmc": hepmc.hepmc,
     "bdt": taggers.bdt,
     "ann": taggers.ann,
     "forest": taggers.forest,
     "adam": taggers.adam,
     "svm": taggers.svm,
-    "transformer": taggers.transformer,
-    "tflat": taggers.tflat,
+    "transformer": transformer.encoder,
+    "epoch": transformer.epoch,
+    "weaver": transformer.weaver,
+    "tflat": transformer.tflat,
 }
 
 

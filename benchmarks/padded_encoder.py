@@ -37,7 +37,7 @@ def epoch(settings: Any, jets: Awkward) -> tuple[float, int]:
     )
     target = torch.from_numpy(np.asarray(jets.label) == 5).float()
     for count in (1000, len(jets)):  # The first pass warms up.
-        start = time.monotonic()
+        start = time.process_time()
         for rows in torch.split(torch.randperm(count), settings.batch_size):
             mask = real[rows]
             x = torch.cat([embed_own(own[rows])[:, None], embed_tracks(tracks[rows])], 1)
@@ -47,4 +47,4 @@ def epoch(settings: Any, jets: Awkward) -> tuple[float, int]:
             loss: Any = nn.functional.binary_cross_entropy_with_logits(logits, target[rows])
             loss.backward()
             optimiser.step()
-    return time.monotonic() - start, real.shape[1]
+    return time.process_time() - start, real.shape[1]

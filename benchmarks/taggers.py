@@ -17,9 +17,7 @@ from tagscan import roc
 from tagscan.arrays import Array, Awkward, matrix
 from tagscan.channels.jets import PAPER as FEATURES
 from tagscan.data.candidates import join
-from tagscan.data.events import read_events
 from tagscan.data.lists import columns, records
-from tagscan.flow.request import LIBRARY
 from tagscan.results import Results
 from tagscan.taggers.base import TrainingSet, Validation, compress, fit_scaling, scaled
 from tagscan.taggers.bdt import load_booster
@@ -27,7 +25,7 @@ from tagscan.train.merit import merit, overall
 from timing import Bench, Used, against, alone
 
 _IMPORTS = {"bdt": ["xgboost"], "svm": ["sklearn.svm", "sklearn.kernel_approximation"]}
-SVC_JETS, EXACT_JETS, TRANSFORMER_JETS = 100_000, 10_000, 20_000
+SVC_JETS, EXACT_JETS = 100_000, 10_000
 
 
 def _jets(study: Path, role: str) -> Awkward:
@@ -202,48 +200,3 @@ def svm(bench: Bench) -> Iterator[str]:
         used = alone(_ours, study, "svm", step, same | {"solver": solver})
         rejection = _rejection(tested, used.found[2])
         yield f"{solver} on {EXACT_JETS} jets: {used}; rejection {rejection}"
-
-
-def _with_tokens(folder: Path) -> Awkward:
-    pipeline = LIBRARY.load("paper_modern").pipeline
-    shards = sorted(folder.glob("results/_samples/*/A_[bl]*_0.root"))
-    jets = join(pipeline.candidates(read_events(s), None, "A", ["tokens"]) for s in shards)
-    return join([jets[np.arange(0, len(jets), len(jets) // TRANSFORMER_JETS)]])
-
-
-def _epoch(folder: Path, changes: dict[str, Any], parts: int = 1) -> tuple[float, None]:
-    from tagscan.taggers.transformer import Transformer
-    from tagscan.taggers.transformer.fitting import Training
-
-    inputs = (
-        LIBRARY.load("paper_modern")
-        .taggers["transformer"]
-        .model_dump(include={"features", "tokens"})
-    )
-    training = Training(Transformer(**inputs, **changes), _training_set(_with_tokens(folder)))
-    training.run(0, 0, 20 * parts)
-    start = time.monotonic()
-    training.run(0, 0, parts)
-    return (time.monotonic() - start) * parts, None
-
-
-def _padded_epoch(folder: Path) -> tuple[float, int]:
-    from padded_encoder import epoch
-
-    return epoch(LIBRARY.load("paper_modern").taggers["transformer"], _with_tokens(folder))
-
-
-def transformer(bench: Bench) -> Iterator[str]:
-    bench.nominal()
-    ours, theirs = alone(_epoch, bench.folder, {}), alone(_padded_epoch, bench.folder)
-    yield against(ours, "TransformerEncoder", theirs)
-    yield (
-        f"One epoch of {TRANSFORMER_JETS} jets, without auxiliary tasks: ours does "
-        f"{TRANSFORMER_JETS / ours.seconds:.0f} a second. Theirs pads to {theirs.found} tokens."
-    )
-
-
-def tflat(bench: Bench) -> Iterator[str]:
-    bench.nominal()
-    used = alone(_epoch, bench.folder, {"preset": "tflat"}, 5)
-    yield f"The published size: {TRANSFORMER_JETS / used.seconds:.0f} jets a second; {used}"

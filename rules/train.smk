@@ -8,13 +8,16 @@ rule train_tagger:
             "results/{study}/points/{reconstructed_at}/candidates/{part}.root",
             Plan.training_parts,
         ),
+        start=train.reads(
+            "results/{study}/points/{started_at}/models/{start}.npz", Plan.start
+        ),
         out_of_date=train.trigger,
     output:
         model="results/{study}/points/{point}/models/{model}.npz",
     log:
         "results/{study}/logs/{point}/train_{model}.log",
     wildcard_constraints:
-        model=r"[^/.]+(\.replica[1-9]\d*)?",
+        model=r"[^/.]+(\.replica[1-9]\d*)?(\.start)?",
     priority: train.priority
     conda:
         flow.environment

@@ -4,4 +4,5 @@ from tagscan.train.settings import TrainParams
 with running(snakemake, TrainParams) as job:
     from tagscan.train.trainings import train
 
-    train(job.params, job.input["candidates"], job.checkpoints).save(job.output["model"])
+    model = train(job.params, job.input["candidates"], job.checkpoints, *job.input["start"])
+    model.save(job.output["model"])

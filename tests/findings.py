@@ -88,7 +88,7 @@ def invented_findings(study):
             for name in ("signal", *study.classes.backgrounds):
                 rates = rng.uniform(0.1, 0.5) * rng.uniform(0.97, 1.03, shape)
                 found.details[f"{series.path}/{name}/resampled"] = rates
-            replicas = study.replicas_of(series.tagger, at_nominal=not point.values)
+            replicas = study.replicas_of(series.tagger) * bool(study.replicas or not point.values)
             for metric in metrics if thresholds else study.metrics:
                 for at in study.evaluation.working_points if thresholds else [None]:
                     value = rng.uniform(0.3, 0.9) * (2e4 if "rejection" in metric else 1)

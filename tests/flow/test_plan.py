@@ -17,6 +17,7 @@ from tagscan import fingerprints
 from tagscan.channels import CHANNELS
 from tagscan.data.samples import Split
 from tagscan.detector.settings import PARTS, Dependence, LeptonId
+from tagscan.errors import UserError
 from tagscan.fields import Settings
 from tagscan.flow.plan import Plan
 from tagscan.flow.samples import Stock
@@ -54,6 +55,7 @@ ALL_CLASSES = "sizes.test: 1000 & scans.pileup: null"
 # A new value for every setting, and the rules that it must rerun. `A & B` changes two together.
 CHANGES = {
     "title: New": REPORT,
+    "notes: Mind this.": REPORT,
     "seed: 2": EVERYTHING,
     f"channel: hemispheres & source: null & detector: opal & label: null & {ALL_CLASSES}": GENERATE,
     "source.card: ttbar & label: hadron": GENERATE,
@@ -160,6 +162,8 @@ CHANGES = {
     "scans.resolution.values: [1.5, 2]": RECONSTRUCT,
     "scans.resolution.label: Widths": REPORT,
     "scans.resolution.systematic: false": EVALUATE,
+    "scans.resolution.warm_start: false": REPORT,  # No tagger has one.
+    "scans.resolution.replicas: true": REPORT,  # The study has none.
     "scans.resolution.match_spectrum: true": EVALUATE,
     "scans.life: {setting: modelling.b_lifetime, values: 1.1}": EVALUATE,
     "scans.life: {setting: modelling.b_lifetime, values: 1.1, retrain: true}": REWEIGHT,
@@ -366,11 +370,12 @@ KINDS = {
     "fisher": ("", "features: [sv_mass, sv_fraction]"),
     "svm": ("", "solver: exact; centres: 50; width: 1; c: 1; background_weight: 1"),
     "transformer": (
-        "",
+        "trainings: pooled, warm_start: {}",
         "preset: tflat; tokens: {tokens: d0}; width: 8; blocks: 1; heads: 1; key_size: 8;"
         "feed_forward: 8; head: 8; norm: post; activation: selu; batch_norm: true; dropout: 0.1;"
         "epochs: 2; patience: 2; batch_size: 64; learning_rate: 0.1; weight_decay: 0; warm_up: 0;"
-        "final_rate: 1; origin_task: 0; vertex_task: 1; threads: 2; device: cpu",
+        "final_rate: 1; origin_task: 0; vertex_task: 1; threads: 2; device: cpu;"
+        "optimiser: adamw; warm_start.epochs: 1; warm_start.rate_scale: 1",
     ),
     "variable": ("features: weight_d0", "features: weight_z0"),
     "estimator": (
@@ -516,6 +521,36 @@ def test_the_cases_take_in_every_channel_source_and_part(flow):
     assert {part for study in studies for part in study.channel.parts} == set(PARTS.paths)
     # Those two need a user's files; tests/ntuples/test_own_code.py shows what reruns them.
     assert {*KINDS, "module", "onnx"} == set(TAGGERS.paths)
+
+
+def test_a_warm_start_goes_on_from_nominals_fit_on_sample_a():
+    own = "taggers.net: {kind: transformer, trainings: pooled, warm_start: {}} & replicas: 2"
+    plan = Plan("tiny", study_with(own))
+
+    def started_at(point, plan=plan):
+        (found,) = plan.start(point, "net.replica1")
+        assert found["start"] == "net.replica1.start"
+        return found["started_at"]
+
+    def samples(model):
+        parts = plan.training_parts("resolution_1.5", model)
+        return {names["part"].partition("_")[0] for names in parts}
+
+    assert started_at("nominal") == started_at("resolution_1.5") == "nominal"
+    assert (samples("net"), samples("net.start")) == ({"A", "validation"}, {"A", "C", "validation"})
+    assert plan.start("nominal", "net.start") == plan.start("nominal", "bdt") == []
+    further, first = (plan.train_tagger("nominal", name).params for name in ("net", "net.start"))
+    assert further == plan.train_tagger("resolution_1.5", "net").params
+    assert further.tagger.learning_rate < first.tagger.learning_rate
+    # Nominal's network has seen more jets than a point with fewer may.
+    assert started_at("size_500_1000") == "size_500_1000"
+    asking = Plan("tiny", study_with("replicas: null & scans.resolution.replicas: true"))
+    counts = [len(asking.retrained(p, "bdt")) for p in ("resolution_1.5", "size_500_1000")]
+    assert counts == [6, 1]
+    cold = Plan("tiny", study_with(f"{own} & scans.resolution.warm_start: false"))
+    assert started_at("resolution_1.5", cold) == "resolution_1.5"
+    with pytest.raises(UserError, match=r"taggers\.net\.warm_start: is for single and pooled"):
+        study_with("taggers.net: {kind: transformer, warm_start: {}}")
 
 
 def test_a_change_stays_within_its_tagger_its_point_or_its_new_shards(jobs_of):

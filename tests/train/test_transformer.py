@@ -13,8 +13,10 @@ from support import padded
 from tagscan.data.lists import lengths, lists, records
 from tagscan.export.transformer import transformer_model
 from tagscan.taggers.base import TrainingSet, Validation
-from tagscan.taggers.transformer import Transformer, fitting
+from tagscan.taggers.transformer import Transformer, WarmStart, fitting
+from tagscan.taggers.transformer.layouts import Packed, Padded
 from tagscan.taggers.transformer.network import Block, Network
+from tagscan.taggers.transformer.optimisers import Muon
 
 INPUTS = {"features": ["pt"], "tokens": {"tracks": ["d0", "pt"], "photons": ["energy"]}}
 SMALL = {"width": 16, "key_size": 8, "feed_forward": 32, "head": 16, "batch_size": 64, "epochs": 3}
@@ -110,8 +112,66 @@ def test_a_block_is_torchs_encoder_layer(norm):
     for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         mine.data = other.data
     x, mask = torch.randn(4, 6, 48), torch.arange(6) < torch.tensor([[1], [3], [6], [5]])
-    found = ours(x.flatten(0, 1), [mask[:1], mask[1:]]).view(x.shape)
-    torch.testing.assert_close(found[mask], theirs(x, src_key_padding_mask=~mask)[mask])
+    expected = theirs(x, src_key_padding_mask=~mask)[mask]
+    torch.testing.assert_close(ours(x.flatten(0, 1), Padded(mask))[mask.flatten()], expected)
+    torch.testing.assert_close(ours(x[mask], Packed(mask.sum(1).numpy(), x.device)), expected)
+
+
+@pytest.mark.parametrize(("heads", "size", "spread"), [(2, 24, 1), (1, 5, 1), (3, 40, 4)])
+def test_attention_and_its_gradient_are_torchs(heads, size, spread):
+    torch.manual_seed(size)
+    layout = Packed(np.array([1, 7, 2, 8, 25, 9, 70, 3]), torch.device("cpu"))
+    projected = (spread * torch.randn(125, 3, heads, size)).requires_grad_()
+    outer = torch.randn(125, heads, size)
+    ours, theirs = layout.attend(projected, 0), Padded.attend(layout, projected.double(), 0).float()
+    close = {"atol": 1e-5 * spread**3, "rtol": 1e-4}
+    torch.testing.assert_close(ours, theirs, **close)
+    slopes = (torch.autograd.grad(found, projected, outer)[0] for found in (ours, theirs))
+    torch.testing.assert_close(*slopes, **close)
+    torch.testing.assert_close(layout.mean(ours.flatten(1)), Padded.mean(layout, ours.flatten(1)))
+
+
+def test_attention_with_dropout_has_the_slope_of_its_values():
+    torch.manual_seed(1)
+    layout = Packed(np.array([3, 11]), torch.device("cpu"))
+    projected, step, outer = (
+        torch.randn(14, 3, 2, 8),
+        torch.randn(14, 3, 2, 8),
+        torch.randn(14, 2, 8),
+    )
+
+    def loss(x, dropout=0.4):
+        torch.manual_seed(2)
+        return (layout.attend(x, dropout) * outer).sum()
+
+    (slope,) = torch.autograd.grad(loss(projected.requires_grad_()), projected)
+    difference = (loss(projected + 0.003 * step) - loss(projected - 0.003 * step)) / 0.006
+    assert (slope * step).sum().item() == pytest.approx(difference.item(), rel=0.005)
+    assert abs(loss(projected) - loss(projected, 0)) > 0.1
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(1)
+    start = [torch.randn(shape) for shape in ((12, 30), (30, 12), (9, 20))]
+    ours, theirs = ([torch.nn.Parameter(x.clone()) for x in start] for _ in range(2))
+    one = Muon(ours, weight_decay=0.1)
+    one.param_groups[0]["lr"] = 0.05
+    other = torch.optim.Muon(theirs, 0.1, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        one.step()
+        other.step()
+    for x, a, b in zip(start, ours, theirs, strict=True):  # Theirs has only 8 bits.
+        assert (a - b).norm() < 0.03 * (b - x).norm()
+
+
+def test_a_warm_start_goes_on_from_its_weights(fitted):
+    tagger, state = fitted
+    further = tagger.model_copy(update={"warm_start": WarmStart(epochs=1)}).stages()[1]
+    warm, cold = (further.fit(training_set(further, 100, start=own)) for own in (state, None))
+    assert warm["history"][0, 2] < state["history"][:, 2].min() + 0.02 < cold["history"][0, 2]
+    np.testing.assert_array_equal(warm["weights/embed.1.unit"], state["weights/embed.1.unit"])
 
 
 def test_the_published_size_has_its_weights():

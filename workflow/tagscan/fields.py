@@ -79,6 +79,11 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
+        return cls.without_nulls(given)
+
+    @classmethod
+    def without_nulls(cls, given: Any) -> Any:
+        """The given settings less those that are null. An unknown key raises a KeyFault."""
         if not isinstance(given, dict):
             return given
         require_known(given, cls.model_fields)

@@ -93,7 +93,9 @@ class Results:
             headers = [self._scores_header(tagger, point) for tagger in self.taggers(point)]
             stores = {tuple(header["candidates"]): Sample(**header["test"]) for header in headers}
         else:
-            taught = [model for model in models if role in model.params.samples]
+            starts = (stored / f"{m.params.name}.start.npz" for m in models if m.params.continues)
+            taught = [*models, *(Model.load(path) for path in starts if path.exists())]
+            taught = [model for model in taught if role in model.params.samples]
             stores = {tuple(model.candidates): model.params.samples[role] for model in taught}
         if not stores:
             raise UserError(f"{self.folder}: no tagger used sample {role} at '{point}'")

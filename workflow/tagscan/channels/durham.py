@@ -31,6 +31,7 @@ COMPOSITION = (
 STRANGENESS = (
     *("n_kaons", "kaon_fraction", "proton_fraction", "leading_kaon_fraction"),
     *("leading_track_kaon_id", "k_short_fraction", "lambda_fraction"),
+    *("net_kaons", "opposite_kaon_fraction", "net_protons", "charge_like_kaons"),
 )
 _RELATIVE = ("e_fraction", "angle", "delta_theta", "delta_azimuth")
 _OF_CONES = ("pt_fraction", "delta_eta", "delta_phi", "delta_r")
@@ -38,6 +39,7 @@ TRACK_COLUMNS = (
     *_RELATIVE,
     *(name for name in TOKEN_COLUMNS if name not in _OF_CONES),
     *("dndx", "tof_mass_squared", "electron_id", "kaon_id", "proton_id", "kaon_log_odds"),
+    *("relative_charge", "relative_kaon_id", "kaon_energy", "significance"),
 )
 _NO_CLASS = -1
 _BY_DECAY = [

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from tagscan.arrays import Table
 from tagscan.taggers.transformer import Transformer
+from tagscan.taggers.transformer.layouts import Padded
 from tagscan.taggers.transformer.network import Network
 
 
@@ -24,7 +25,8 @@ class _Padded(nn.Module):
         ):
             scaled = embedding.scaled(torch.where(mask[..., None], tokens, 0))
             embedded.append(embedding(scaled.flatten(0, 1)).unflatten(0, mask.shape))
-        return self.network.encode(torch.cat(embedded, 1).flatten(0, 1), [torch.cat(masks, 1)])[0]
+        layout = Padded(torch.cat(masks, 1))
+        return self.network.encode(layout.unpadded(torch.cat(embedded, 1)), layout)[0]
 
 
 def transformer_model(settings: Transformer, state: Table, opset: int) -> onnx.ModelProto:

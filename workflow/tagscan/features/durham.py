@@ -26,6 +26,7 @@ from tagscan.physics.durham import exclusive_durham
 if TYPE_CHECKING:
     from tagscan.channels.durham import Clustering
 
+_WITHOUT_KAONS = 1e-3  # the weight of all other tracks, which then decide
 _MOMENTUM = ("px", "py", "pz", "e")
 
 
@@ -50,7 +51,8 @@ def durham_features(
     charged_rows, neutral_rows = np.flatnonzero(is_track), np.flatnonzero(~is_track)
     of_tracks = take(relative, charged_rows) | identification(tracks)
     of_tracks["charge"] = flat(tracks.charge).astype("i1")
-    summed_over = ("e_fraction", "angle", "charge", "kaon_id", "proton_id")
+    of_tracks |= _beside_kaons(of_tracks, jet_of[charged_rows], len(jets))
+    summed_over = ("e_fraction", "angle", "charge", "relative_charge", "kaon_id", "proton_id")
     charged = by_jet({name: of_tracks[name] for name in summed_over}, charged_rows)
     of_clusters = take(relative, neutral_rows) | {"is_photon": flat(measured.is_photon)}
     neutral = by_jet(of_clusters, neutral_rows)
@@ -111,6 +113,22 @@ def _relative(momenta: Array, jets: Array, jet_of: Array) -> Table:
     return dict(zip(names, _beside_jets(momenta, jets, jet_of), strict=True))
 
 
+def _beside_kaons(tracks: Table, jet_of: Array, jets: int) -> Table:
+    """Each track's charge as + if it is that of its jet's hard kaons.
+
+    Up and down jets make their kaons in pairs, while a strange jet has one to spare.
+    """
+    energy = tracks["e_fraction"] * tracks["kaon_id"]
+    votes = tracks["charge"] * (energy + _WITHOUT_KAONS * tracks["e_fraction"] ** 2)
+    leading = np.sign(np.bincount(jet_of + 1, votes, jets + 1)).astype("i1")
+    charge = tracks["charge"] * leading[jet_of + 1]
+    return {
+        "relative_charge": charge,
+        "relative_kaon_id": charge * tracks["kaon_id"],
+        "kaon_energy": energy,
+    }
+
+
 def _composition(jets: Awkward, charged: Awkward, neutral: Awkward) -> Features:
     of_tracks, of_clusters = charged.e_fraction, neutral.e_fraction
     of_hadrons = of_clusters * ~neutral.is_photon
@@ -127,7 +145,7 @@ def _composition(jets: Awkward, charged: Awkward, neutral: Awkward) -> Features:
 
 
 def _strangeness(jets: Awkward, charged: Awkward, vertices: Awkward) -> Features:
-    fraction = charged.e_fraction
+    fraction, charge = charged.e_fraction, charged.relative_charge
     v0 = np.sqrt(vertices["px"] ** 2 + vertices["py"] ** 2 + vertices["pz"] ** 2) / jets.e
     return {
         "n_kaons": summed(charged.kaon_id),
@@ -137,4 +155,8 @@ def _strangeness(jets: Awkward, charged: Awkward, vertices: Awkward) -> Features
         "leading_track_kaon_id": at_largest(fraction, charged.kaon_id),
         "k_short_fraction": largest(v0 * vertices.is_kaon),
         "lambda_fraction": largest(v0 * vertices.is_lambda),
+        "net_kaons": summed(charge * charged.kaon_id),
+        "opposite_kaon_fraction": summed(fraction * charged.kaon_id * (charge < 0)),
+        "net_protons": summed(charge * charged.proton_id * np.sqrt(fraction)),
+        "charge_like_kaons": summed(charge * np.sqrt(fraction)),
     }

@@ -100,6 +100,7 @@ def tokens(found: JetTracks, names: Collection[str], further: Table | None = Non
         "delta_r": lambda: np.hypot(own["delta_eta"], own["delta_phi"]),
         "flight_phi": lambda: own["d0"] / np.hypot(own["delta_phi"], _MIN_ANGLE),
         "flight_eta": lambda: own["z0_sin_theta"] / np.hypot(own["delta_eta"], _MIN_ANGLE),
+        "significance": lambda: np.hypot(own["d0_significance"], own["z0_significance"]),
         "electron": lambda: own["lepton"] == 11,
         "muon": lambda: own["lepton"] == 13,
     }

@@ -30,6 +30,7 @@ from tagscan.train.settings import TWO_STAGE, TrainParams
 
 _JETS_PER_BLOCK = 2_000_000
 _WEIGHTED = "-weighted"  # ends the name of a part that has the weights of `modelling`
+_START = ".start"  # ends the name of a model that a warm start goes on from
 _NOT_OF_A_FIT = {"label": "", "trainings": None, "scans": "retrain", "replicas": None}
 Names = list[dict[str, str]]
 """For each input file, the values of the fields in its path."""
@@ -48,6 +49,8 @@ class Plan:
     def __init__(self, name: str, study: Study) -> None:
         self.name, self.study = name, study
         self.stocks: dict[str, Stock] = {}  # those that it has named
+        self._tables = cache(partial(table_points, study))
+        self._listed = cache(partial(listed_points, study))
         self._point = cache(partial(checked_point, study))
         self._at = cache(lambda point: settings_at(study, self._point(point)))
         self._pipeline = cache(lambda point, role: pipeline_at(study, self._at(point), role))
@@ -71,9 +74,10 @@ class Plan:
         return Task(self._at(point).modelling, resources.reweighting(jets))
 
     def train_tagger(self, point: str, model: str) -> Task:
-        """One training, or one replica of it."""
-        name, _, replica = model.partition(".replica")
-        params = self._training(point, name).model_copy(update={"replica": int(replica or 0)})
+        """One training, or one replica of it; with .start, the first stage of a warm start."""
+        name, _, replica = model.removesuffix(_START).partition(".replica")
+        params = self._training(point, name, model.endswith(_START))
+        params = params.model_copy(update={"replica": int(replica or 0)})
         outside = versions(*params.tagger.libraries), params.tagger.fingerprint()
         return Task(params, resources.training(params), outside)
 
@@ -102,14 +106,14 @@ class Plan:
             modelling=self._at(point).modelling,
             reference=self._reference(point),
             borrowed={
-                names["tagger"]: study.replicas_of(names["tagger"], at_nominal=False)
+                names["tagger"]: self._replicas(point, names["tagger"])
                 for names in self.scores(point)
                 if names["scored_at"] != point
             },
             binned=len(scans := self._scans(point)) == 1 and scans[0].systematic,
         )
         columns = 2 * sum(
-            len(study.trainings_of(name)) * (1 + study.replicas_of(name, point == NOMINAL))
+            len(study.trainings_of(name)) * (1 + self._replicas(point, name))
             for name in params.taggers
         )
         jets = sum(params.test.jets.values())
@@ -131,7 +135,7 @@ class Plan:
 
     def export_corrections(self) -> Task:
         """The thresholds and maps, with their shifts in the table of systematics."""
-        return self.write_table(SYSTEMATICS if SYSTEMATICS in table_points(self.study) else NOMINAL)
+        return self.write_table(SYSTEMATICS if SYSTEMATICS in self._tables() else NOMINAL)
 
     def summarise_study(self) -> Task:
         """A summary of the whole study."""
@@ -210,16 +214,39 @@ class Plan:
 
     def training_parts(self, point: str, model: str) -> Names:
         """`reconstructed_at` and `part`: the samples that a model learns from and is chosen on."""
-        roles = self._training(point, tagger := model.partition(".")[0]).samples
+        tagger = model.partition(".")[0]
+        roles = self._training(point, tagger, model.endswith(_START)).samples
         extras = self._extras(point, tagger)
         return [names for role in roles for names in self._parts(point, role, extras)]
+
+    def start(self, point: str, model: str) -> Names:
+        """`started_at` and `start`: the fit that a model goes on from, if it has a warm start.
+
+        That is nominal's, unless the point changes the training itself or its scan says otherwise.
+        """
+        tagger = model.partition(".")[0]
+        if not self._training(point, tagger, model.endswith(_START)).continues:
+            return []
+
+        cold = not all(scan.warm_start for scan in self._scans(point))
+
+        def first(at: str) -> object:
+            parts = self.training_parts(at, tagger + _START) if cold else None
+            return self._training(at, tagger, True), parts
+
+        return [{"started_at": self._simplest(point, first), "start": model + _START}]
 
     def retrained(self, point: str, tagger: str) -> Names:
         """`trained_at` and `model`: the training for a point, if it has one, and its replicas."""
         if not modes(self.study, self._point(point), self._tagger(tagger))[0]:
             return []
         at = self._simplest(
-            point, lambda p: (self._training(p, tagger), self.training_parts(p, tagger))
+            point,
+            lambda p: (
+                self._training(p, tagger, False),
+                self.training_parts(p, tagger),
+                self.start(p, tagger),
+            ),
         )
         return [{"trained_at": at, "model": model} for model in self._models(point, tagger)]
 
@@ -253,18 +280,18 @@ class Plan:
 
     def points(self, table: str = "") -> Names:
         """`point`: those of a table, or else of all."""
-        tables = table_points(self.study)
+        tables = self._tables()
         if table and table not in tables:
             raise UserError(f"study '{self.name}' has no table '{table}'. {suggest(table, tables)}")
-        return [{"point": point.name} for point in tables.get(table) or listed_points(self.study)]
+        return [{"point": point.name} for point in tables.get(table) or self._listed()]
 
     def varied_points(self) -> Names:
         """`point`: nominal, and those of the table of systematics."""
-        return self.points(SYSTEMATICS if SYSTEMATICS in table_points(self.study) else NOMINAL)
+        return self.points(SYSTEMATICS if SYSTEMATICS in self._tables() else NOMINAL)
 
     def tables(self) -> Names:
         """`table`: all of them."""
-        return [{"table": table} for table in table_points(self.study)]
+        return [{"table": table} for table in self._tables()]
 
     def _tagger(self, name: str) -> str:
         if name not in self.study.taggers:
@@ -289,8 +316,8 @@ class Plan:
     def _own_inputs(self) -> dict[tuple[str, ...], Inputs]:
         """What each set of extras stands for."""
         study = self.study
-        known = [self._taken(p.name, name) for p in listed_points(study) for name in study.taggers]
-        known += [self._tested(point.name) for point in listed_points(study)]
+        known = [self._taken(p.name, name) for p in self._listed() for name in study.taggers]
+        known += [self._tested(point.name) for point in self._listed()]
         return {inputs.extras(study): inputs for inputs in known}
 
     def _reconstruction(
@@ -304,8 +331,13 @@ class Plan:
 
     def _models(self, point: str, tagger: str) -> Iterator[str]:
         yield tagger
-        for replica in range(self.study.replicas_of(tagger, at_nominal=point == NOMINAL)):
+        for replica in range(self._replicas(point, tagger)):
             yield f"{tagger}.replica{replica + 1}"
+
+    def _replicas(self, point: str, tagger: str) -> int:
+        """Nominal has them; other points if the study or their scan asks."""
+        asked = point == NOMINAL or any(scan.replicas for scan in self._scans(point))
+        return self.study.replicas_of(tagger) if asked or self.study.replicas else 0
 
     def _simplest(self, point: str, work_at: Callable[[str], object]) -> str:
         """Nominal, or one of a grid's two scans alone, if the work is the same there."""
@@ -376,7 +408,7 @@ class Plan:
             {"reconstructed_at": at, "part": ".".join([part, *extras]) + suffix} for part in parts
         ]
 
-    def _own_training(self, point: str, name: str) -> TrainParams:
+    def _own_training(self, point: str, name: str, first: bool) -> TrainParams:
         study = self._at(point)
         tagger, trainings = study.taggers[self._tagger(name)], study.trainings_of(name)
         cascade = study.cascade if TWO_STAGE & set(trainings) else None
@@ -385,6 +417,9 @@ class Plan:
         except UserError as error:
             raise UserError(f"study '{self.name}': taggers.{name}: {error}") from error
         roles = [role for role in ROLES if role != "test" and (role != "C" or study.uses_c(name))]
+        if continues := bool((stages := tagger.stages()) and not first):
+            roles = [role for role in roles if role != "C"]
+        tagger = stages[continues] if stages else tagger
         classes, labels = study.classes, study.labels
         choosing = tagger.chooses or (cascade is not None and len(cascade.cuts) > 1)
         return TrainParams(
@@ -401,6 +436,7 @@ class Plan:
             cascade=cascade,
             min_keep=study.loosest_working_point if cascade and cascade.score else 0,
             working_points=study.evaluation.working_points if choosing else (),
+            continues=continues,
             metric=study.traits.metric,
             mixture={labels[name]: share for name, share in classes.mixture.items() if choosing},
         )

@@ -51,6 +51,10 @@ CAPTIONS = {
         "How far each scan's ends, and any peak, move one tagger; the largest shift first. A "
         "retrained tagger has learnt from the changed events; a frozen one is nominal's.",
     ),
+    "priorities": (
+        "Scans",
+        "What matters most for each signal: the changes, ranked by how far they move it.",
+    ),
     "pair_shifts": (
         "Scans",
         "How far each scan moves one pair of classes, the largest change first.",

@@ -23,6 +23,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, indefinite, listing, percent
 from tagscan.report.pairs import headline_of
+from tagscan.report.priorities import priorities
 from tagscan.report.systematics import breakdown, main_series, observables
 from tagscan.report.systematics_table import total_cells
 
@@ -38,7 +39,7 @@ def opening(findings: Findings) -> list[str]:
         _pairs(findings),
         _kinds(findings, compared),
         _trainings(findings, compared),
-        _scans(findings),
+        list(_priorities(findings)) or _scans(findings),
         _grid(findings),
         _total(findings),
     )
@@ -111,7 +112,8 @@ def _judgement(findings: Findings, found: Comparison) -> str:
     if not found.significant:
         limit = found.upper_limit
         where = " at any working point" * (len(found.means) > 1)
-        return f"{over}: no significant difference, and at most {limit:.3g} times{where} (95% CL)."
+        bound = f", and at most {limit:.3g} times{where} (95% CL)" * (limit > 1)
+        return f"{over}: no significant difference{bound}."
     if findings.headline in found.significant_at:
         return f"{over}, a significant difference."
     named = " and ".join(map(percent, filter(None, found.significant_at)))
@@ -164,6 +166,25 @@ def _change(findings: Findings, shift: Shift) -> str:
     return size(shift.main) + how * findings.can_retrain(shift.main.series)
 
 
+def _priorities(findings: Findings) -> Iterator[str]:
+    """With pairs of classes, the largest significant change for each signal."""
+    parts, starred = [], False
+    for name, effects in priorities(findings).items():
+        title = findings.study.evaluation.pairs[name].title
+        if top := next((effect for effect in effects if effect.significant), None):
+            size = f"{replace(top.change, mark='')}".replace("-", "−")
+            value, starred = (
+                findings.change_label(top.scan, top.value),
+                starred or bool(top.change.mark),
+            )
+            parts.append(f"for {title} it is “{findings.scan_label(top.scan)}” ({value}: {size})")
+        else:
+            parts.append(f"for {title} none is significant")
+    if parts:
+        end = "; the errors leave out the noise of retraining" * starred
+        yield f"As to the change that matters most, {'; '.join(parts)}{end}."
+
+
 def _scans(findings: Findings) -> Iterator[str]:
     """The three scans that matter most, each at the value that matters most."""
     for tagger in scanned(findings)[:1]:
@@ -174,6 +195,9 @@ def _scans(findings: Findings) -> Iterator[str]:
         whose = f"the {_metric(findings)} of {findings.tagger_label(tagger)}"
         scan = f"“{findings.scan_label(first.scan)}”"
         start = f"{scan} moves {whose} most" if len(largest) > 1 else f"{scan} moves {whose}"
+        if first.main.ratio and first.main.ratio.is_identity:
+            yield f"No scan moves {whose}."
+            return
         if not first.main.significant:
             start = f"No scan moves {whose} significantly, and the largest shift is from {scan}"
         value = findings.change_label(first.scan, first.value)
@@ -229,7 +253,7 @@ def _grid(findings: Findings) -> Iterator[str]:
 def _total(findings: Findings) -> Iterator[str]:
     count, covered = len(findings.sources), main_series(findings)
     lines = [s for s in map(findings.main, scanned(findings)) if s in covered]
-    for series in lines[:1] if count > 1 else ():
+    for series in lines[:1] * bool(count):
         shown = {
             own.words: breakdown(findings, series, own, findings.headline)
             for own in observables(findings)[:2]
@@ -240,7 +264,12 @@ def _total(findings: Findings) -> Iterator[str]:
             if found.total.value
         ]
         where = " at its fixed threshold" * findings.has_thresholds
-        if totals:
+        if totals and count == 1:
+            yield (
+                f"For {findings.tagger_label(series.tagger)}{where}, the one source of uncertainty "
+                f"gives {listing(totals)}."
+            )
+        elif totals:
             yield (
                 f"For {findings.tagger_label(series.tagger)}{where}, {count} sources of "
                 f"uncertainty, less those that the test sample cannot resolve, add up to "

@@ -24,9 +24,9 @@ _BY_METRIC = {"rejection": 0, "trainings": 1, "scan": 1}  # how many names stand
 _TABLES = {NOMINAL: "Performance", MEAN_RATIOS: "Comparisons", SYSTEMATICS: "Systematics"}
 _FIRST = {
     "grid": ("gain",),
-    "shifts": ("shifts", "systematics"),
+    "shifts": ("priorities", "shifts", "systematics"),
     "comparisons": ("comparisons",),
-    "curves": ("rejection", "purity", "calibration"),
+    "curves": ("pair", "rejection", "purity", "calibration"),
 }
 
 
@@ -43,7 +43,7 @@ def write_page(findings: Findings, figures: Path, provenance: dict[str, Any], pa
         subtitle=_sample(findings),
         opening=opening(findings),
         first=first,
-        remarks=warnings(findings),
+        remarks=[*warnings(findings), *study.notes],
         notes=[standard(findings), *caveats(findings)],
         sections={title: parts for title, parts in sections.items() if parts},
         verdicts=verdicts(findings),

@@ -9,7 +9,8 @@ from tagscan.evaluate.settings import NOMINAL, Pair
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, capitalised, percent
 from tagscan.report.tables import PUBLISHED, Block, Cell, lines_of, paired_errors
-from tagscan.study.points import points_of
+from tagscan.study.points import nominal_value, points_of
+from tagscan.study.scans import Value
 
 _HEADLINE_RATE = 0.01
 _ERRORS = "Errors: test sample only (68%, bootstrap by production event)."
@@ -56,7 +57,8 @@ def pair_series(findings: Findings, name: str) -> list[Series]:
     return [s for s in findings.series() if any(findings.estimate(own.of(s)) for own in every)]
 
 
-def _value(findings: Findings, metric: PairMetric, series: Series) -> Cell:
+def value_of(findings: Findings, metric: PairMetric, series: Series) -> Cell:
+    """Its estimate for a series, in the unit that tables show."""
     if not (found := findings.estimate(metric.of(series))):
         return "n/a"
     k = metric.factor
@@ -73,7 +75,7 @@ def nominal_blocks(findings: Findings) -> Iterator[Block]:
     for name, pair in findings.study.evaluation.pairs.items():
         every, rows = metrics_of(name, pair), list[Sequence[Cell]]()
         for series in pair_series(findings, name):
-            rows.append([findings.label(series), *(_value(findings, m, series) for m in every)])
+            rows.append([findings.label(series), *(value_of(findings, m, series) for m in every)])
             if any(known := [_published(findings, metric, series) for metric in every]):
                 rows.append([PUBLISHED, *known])
             if real := _real_shares(findings, name, series):
@@ -114,8 +116,14 @@ def change(findings: Findings, metric: PairMetric, series: Series) -> Quantity |
     """The relative change from nominal, starred if its error leaves out training's noise."""
     if not (found := findings.ratio(metric.of(series), series.at_nominal)):
         return None
-    mark = findings.mark(found, series, series.at_nominal)
+    mark = "*" * findings.lacks_training(found, series, series.at_nominal)
     return Quantity(found.value, found.low, found.high, percent=True, mark=mark)
+
+
+def step_label(findings: Findings, scan: str, value: Value) -> str:
+    """A scan's value after nominal's, as in '1 → 2'."""
+    ends = (findings.value_label(scan, own) for own in (nominal_value(findings.study, scan), value))
+    return " → ".join(ends).removeprefix(f"{NOMINAL} → ")
 
 
 def scan_blocks(findings: Findings, scan: str) -> Iterator[Block]:
@@ -131,7 +139,7 @@ def scan_blocks(findings: Findings, scan: str) -> Iterator[Block]:
                 changes = (
                     NOMINAL if s.point == NOMINAL else change(findings, metric, s) for s in line
                 )
-                rows.append([label, *(_value(findings, metric, series) for series in line)])
+                rows.append([label, *(value_of(findings, metric, series) for series in line)])
                 rows.append(["its relative change", *(own or "n/a" for own in changes)])
         if rows:
             title = f"{capitalised(pair.title)}: {metric.words}" + " (%)" * (metric.factor > 1)

@@ -113,9 +113,9 @@ def paired_errors(findings: Findings) -> str:
             "Errors: test sample only, paired, 68%. Retraining adds noise that they do not include."
         )
     counts = sorted(set(map(findings.study.replicas_of, findings.study.taggers)) - {0})
-    replicas = (
-        " or ".join(map(str, counts)) + " replicas" + " at nominal" * (not findings.study.replicas)
-    )
+    asking = any(scan.replicas for scan in findings.study.scans.values())
+    where = " at nominal" + " and in the scans that ask for them" * asking
+    replicas = " or ".join(map(str, counts)) + " replicas" + where * (not findings.study.replicas)
     return (
         f"Errors: test sample and training ({replicas}), paired, 68%. * marks a comparison of "
         "trainings whose error is the test sample's alone."

@@ -79,7 +79,8 @@ class Library:
             )
         *parents, own = self.lineage("studies", self.find("studies", name, f"study '{name}'"))
         for parent in parents:
-            parent.document.pop("title", None)
+            for key in ("title", "notes"):  # They would not be true of the child.
+                parent.document.pop(key, None)
         layers = [part for layer in (*parents, own, *overrides) for part in self._resolve(layer)]
         data: Document = {}
         for layer in layers:

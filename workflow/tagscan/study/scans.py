@@ -24,7 +24,6 @@ from tagscan.fields import (
     format_number,
     listed,
     parse_number,
-    require_known,
 )
 from tagscan.fingerprints import digest
 
@@ -125,6 +124,8 @@ class Scan(Settings):
     sigma: Annotated[_Values, Field(max_length=2)] = ()  # down and up, or the one that there is
     systematic: bool = True
     retrain: bool = True
+    warm_start: bool = True
+    replicas: bool = False
     match_spectrum: bool = False
     label: Text = ""
     nominal: Text = ""  # the label of nominal's value, where that is no number
@@ -150,10 +151,8 @@ class Scan(Settings):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+        if not isinstance(given := cls.without_nulls(given), dict):
             return given
-        require_known(given, cls.model_fields)
-        given = {key: value for key, value in given.items() if value is not None}
         if not (paths := listed(given.get("setting", []))):
             raise KeyFault("setting", "is required")
         found: dict[str, list[Value]] = {}

@@ -30,6 +30,7 @@ from tagscan.fields import (
     KeyFault,
     Number,
     Settings,
+    Several,
     Text,
     keys_under,
     require_known,
@@ -100,6 +101,7 @@ class Study(Settings):
     """In files and dumps, `channel` is a name, and its settings stand beside the others."""
 
     title: Text = ""
+    notes: Annotated[Several[str], Field(max_length=20)] = ()
     seed: Annotated[Integer, Field(ge=0, le=2**63)] = 1
     channel: AnyChannel
     source: AnySource
@@ -142,7 +144,7 @@ class Study(Settings):
             seed=self.seed,
             source=source,
             pileup=self.pileup_pool.source(source) if self.detector.pileup.present else None,
-            detector=self.detector.with_only(channel.parts),
+            detector=self.detector.with_only(channel.parts_in(self.detector)),
             channel=channel.model_copy(update=later),
         )
 
@@ -299,10 +301,10 @@ class Study(Settings):
         """Whether this tagger learns from sample C."""
         return self.trainings_of(tagger) != ("single",) or bool(self.taggers[tagger].select)
 
-    def replicas_of(self, tagger: str, at_nominal: bool = True) -> int:
-        """How often a tagger's training is repeated, at nominal or at any other point."""
+    def replicas_of(self, tagger: str) -> int:
+        """How often a tagger's training is repeated, at a point that has replicas."""
         settings = self.taggers[tagger]
-        if not settings.learns or not (at_nominal or self.replicas):
+        if not settings.learns:
             return 0
         given = (settings.replicas, self.replicas, NOMINAL_REPLICAS)
         return next(count for count in given if count is not None)
@@ -357,6 +359,14 @@ class Study(Settings):
         for key, value in self.evaluation if not self.loosest_working_point else ():
             if key != "resamples" and value != getattr(Evaluation(), key):
                 raise KeyFault(f"evaluation.{key}", "the effective efficiency has no threshold")
+        return self
+
+    @model_validator(mode="after")
+    def _warm_starts(self) -> Self:
+        for name, tagger in self.taggers.items():
+            if tagger.stages() and TWO_STAGE & set(self.trainings_of(name)):
+                cause = "is for single and pooled training. Give the tagger `trainings: pooled`."
+                raise KeyFault(f"taggers.{name}.warm_start", cause)
         return self
 
     @model_validator(mode="after")

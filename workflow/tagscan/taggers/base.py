@@ -48,6 +48,7 @@ class TrainingSet:
     seed: int
     validation: Validation | None = None
     checkpoint: Path | None = None  # a file that outlives a killed job
+    start: Table | None = None  # a fitted state to go on from
     auxiliary: Awkward = None  # truth, as further targets of a tagger that asks for some
 
     @property
@@ -147,6 +148,10 @@ class Tagger(Settings):
     @abstractmethod
     def score(self, state: Table, candidates: Awkward) -> Array:
         """One score a candidate, high for signal; or one row, of a logit for each class."""
+
+    def stages(self) -> tuple["Tagger", "Tagger"] | None:
+        """With a warm start, the settings of the fit from nothing and of the one that follows."""
+        return None
 
     def for_stage2(self) -> "Tagger":
         """The settings for the cascade's second fit."""

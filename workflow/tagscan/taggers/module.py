@@ -1,7 +1,7 @@
 """A user's PyTorch module on the lists of tokens, trained by the transformer's loop."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import create_model
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LOOP = (
     *("tokens", "epochs", "patience", "batch_size", "learning_rate", "weight_decay", "warm_up"),
-    *("final_rate", "threads", "device"),
+    *("final_rate", "warm_start", "threads", "device"),
 )
 """The transformer's settings that are not of its architecture."""
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Module(_Loop):
     @property
     def _carrier(self) -> "_Carrier":
         own = {key: getattr(self, key) for key in ("features", *_LOOP)}
-        return _Carrier(module=self, **own, origin_task=0, vertex_task=0)
+        return _Carrier(module=self, **own, origin_task=0, vertex_task=0, optimiser="adamw")
 
     @property
     def lists(self) -> Mapping[str, Sequence[str]]:  # type: ignore[override]
@@ -80,6 +80,9 @@ class Module(_Loop):
         files = own_files(self.files)
         try_out(self)
         return digest(own_code(self.path), files)
+
+    def stages(self) -> tuple[Self, Self] | None:
+        return Transformer.stages(self)
 
     def fit(self, training_set: TrainingSet) -> Table:
         return self._carrier.fit(training_set)

@@ -12,7 +12,8 @@ from tagscan.errors import UserError
 from tagscan.fields import KeyFault
 from tagscan.registry import imported
 from tagscan.taggers.transformer import Transformer
-from tagscan.taggers.transformer.network import Network, by_group
+from tagscan.taggers.transformer.layouts import Padded
+from tagscan.taggers.transformer.network import Network
 
 if TYPE_CHECKING:
     from tagscan.taggers.module import Module
@@ -73,10 +74,8 @@ class Carrying(Network):
             embedding.layers = nn.Sequential(_Placed(start, self.ends[-1] - stop))
         self.path, self.module = settings.path, built(settings, outputs).to(self.device)
 
-    def encode(self, slots: Tensor, masks: list[Tensor]) -> tuple[Tensor, Tensor]:
-        longest = max(2, *(mask.shape[1] for mask in masks))
-        groups = by_group(slots, masks)
-        every = torch.cat([functional.pad(x, (0, 0, 0, longest - x.shape[1])) for x in groups])
+    def encode(self, embedded: Tensor, layout: Padded) -> tuple[Tensor, Tensor]:
+        every = functional.pad(layout.padded(embedded), (0, 0, 0, int(layout.mask.shape[1] < 2)))
         tokens, present = {}, {}
         for name, start, stop in zip(self.names, self.ends[1:], self.ends[2:], strict=False):
             own = every[:, 1:, start:stop]
@@ -85,7 +84,7 @@ class Carrying(Network):
             )  # The real ones first.
             own = own.gather(1, order[..., None].expand_as(own))
             tokens[name], present[name] = own[..., :-1], own[..., -1] > 0
-        return self.module(every[:, 0, : self.ends[1] - 1], tokens, present), slots
+        return self.module(every[:, 0, : self.ends[1] - 1], tokens, present), embedded
 
     def load(self, state: Table) -> None:
         try:

@@ -51,6 +51,7 @@ class TrainParams(Settings):
     cascade: Cascade | None = None
     min_keep: float = 0  # the share of signal that a raw cut must exceed
     working_points: tuple[float, ...]  # at which cascade cuts and settings are compared
+    continues: bool = False  # from the fit of a warm start, and then on sample A alone
     metric: Metric = "rejection"
     mixture: dict[int, float] = {}  # by label, what purity assumes
 

@@ -31,8 +31,14 @@ _DRAWS = 2**20  # A table's event numbers may be any size.
 _BOOKKEEPING = ("label", "group", "weight", "pt", "eta")
 
 
-def train(params: TrainParams, paths: Sequence[Path], checkpoints: Path | None = None) -> Model:
-    """Fit on samples A and C, choose and calibrate on the validation sample."""
+def train(
+    params: TrainParams,
+    paths: Sequence[Path],
+    checkpoints: Path | None = None,
+    start: Path | None = None,
+) -> Model:
+    """Fit on samples A and C, or go on from the model in `start`; choose and calibrate on the
+    validation sample."""
     tagger, templates = params.tagger, {}
     stored = stored_fields(paths[0])  # A table may have its own.
     if weights := [name for name in LIKELIHOODS if name in {*tagger.features} - {*stored}]:
@@ -44,15 +50,29 @@ def train(params: TrainParams, paths: Sequence[Path], checkpoints: Path | None =
     pipeline, revision = header["pipeline"], header.get("revision", 1)
     model = Model(params, pipeline, short_names(paths), templates, fits={}, revision=revision)
     kept = sorted({*tagger.features, *tagger.lists, *_BOOKKEEPING})
-    samples = {
-        role: join(
+    parts = {
+        role: [
             with_jet_weights(p, templates)[kept] for p in _parts(params, paths, role, model.fields)
-        )
+        ]
         for role in params.samples
     }
-    groups = {role: np.unique(np.asarray(sample.group)) for role, sample in samples.items()}
+    groups = {
+        role: np.unique(np.concatenate([np.asarray(p.group) for p in own]))
+        for role, own in parts.items()
+    }
     require_disjoint({str(role): own for role, own in groups.items()})
     model = replace(model, groups=np.sort(np.concatenate(list(groups.values()))))
+    if params.trainings == ("pooled",):  # No fit tells them apart, and a second join takes memory.
+        parts["A"] += parts.pop("C", [])
+    samples = {role: join(parts.pop(role)) for role in list(parts)}
+    if start:
+        first = Model.load(start)
+        tagger = tagger.model_copy(update={"features": first.params.tagger.features})
+        params, seen = (
+            params.model_copy(update={"tagger": tagger}),
+            np.union1d(first.groups, model.groups),
+        )
+        model = replace(model, params=params, fits=first.fits, ranking=first.ranking, groups=seen)
     return fit_all(model, samples, checkpoints)
 
 
@@ -71,21 +91,24 @@ def _parts(
 
 
 def fit_all(model: Model, samples: dict[Role, Awkward], checkpoints: Path | None = None) -> Model:
-    """The model with all its trainings, fitted on samples that have their jet weights."""
-    if model.params.tagger.select:
+    """The model with all its trainings, fitted on samples that have their jet weights.
+
+    It goes on from any fits that the model has.
+    """
+    if model.params.tagger.select and not model.ranking:
         model = _with_selection(model, samples)
     params = model.params
     trainer = _Trainer(params, samples["validation"], checkpoints)
     fits: dict[str, Table] = {}
     profiles: Table = {}
     on_validation: Table = {}
-    taught = {"single": samples["A"]}
+    taught = {"single": samples["A"]} if params.trainings != ("pooled",) else {}
     if "pooled" in params.trainings:
-        taught["pooled"] = join([samples["A"], samples["C"]])
-    if params.trainings == ("pooled",):
-        del taught["single"]
+        taught["pooled"] = _pooled(samples)
     for name, sample in taught.items():
-        fits[name] = trainer.fit(params.tagger, trainer.training_set(sample, name), name)
+        training_set = trainer.training_set(sample, name + " further" * params.continues)
+        training_set = replace(training_set, start=model.fits.get(name))
+        fits[name] = trainer.fit(params.tagger, training_set, name)
         on_validation[name] = trainer.score(fits[name], trainer.held_out)
         profiles |= trainer.training_profiles(name, fits[name], sample)
     if params.cascade is not None:
@@ -109,10 +132,14 @@ def fit_all(model: Model, samples: dict[Role, Awkward], checkpoints: Path | None
     return replace(model, profiles=profiles)
 
 
+def _pooled(samples: dict[Role, Awkward]) -> Awkward:
+    return join([samples["A"], samples["C"]]) if "C" in samples else samples["A"]
+
+
 def _with_selection(model: Model, samples: dict[Role, Awkward]) -> Model:
     """Keep the leading features. Taggers with the same ones to choose from get the same."""
     params, tagger = model.params, model.params.tagger
-    taught = join([samples["A"], samples["C"]])
+    taught = _pooled(samples)
     training_set = (
         _Trainer(params, samples["validation"]).training_set(taught, "ranking").two_classes()
     )

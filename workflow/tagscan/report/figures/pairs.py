@@ -5,12 +5,13 @@ import numpy as np
 from tagscan.evaluate.settings import NOMINAL, Pair
 from tagscan.report.answers import is_drawn, scanned
 from tagscan.report.figures.forest import Row, forest
+from tagscan.report.figures.priorities import priority_figure
 from tagscan.report.figures.series import tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, intervals, swatch
 from tagscan.report.findings import Findings
 from tagscan.report.markup import capitalised
-from tagscan.report.pairs import change, headline_of, pair_series
+from tagscan.report.pairs import change, headline_of, pair_series, step_label
 from tagscan.report.tables import lines_of
 from tagscan.study.points import points_of
 
@@ -19,6 +20,7 @@ _PUBLISHED = {"marker": "s", "mfc": "white", "linestyle": "none"}
 
 def pair_figures(findings: Findings) -> Figures:
     """All of them."""
+    yield from priority_figure(findings)
     for name, pair in findings.study.evaluation.pairs.items():
         yield from _curves(findings, name, pair)
         yield from _shifts(findings, name, pair)
@@ -43,7 +45,7 @@ def _curves(findings: Findings, name: str, pair: Pair) -> Figures:
         if known := [row for row in map(findings.published, measures) if row]:
             at, value, error = np.array([(row.at, row.value, row.error) for row in known]).T
             rows = np.array([value, value - error, value + error])
-            panel.points(at, rows, f"{label}, published", **_PUBLISHED, color=ink)
+            panel.points(at, rows, f"{label}, published", **_PUBLISHED, color=GREY)
             key["published"] = swatch(**_PUBLISHED, color=GREY)
     panel.log_scale("x")
     panel.label(
@@ -74,7 +76,7 @@ def _shifts(findings: Findings, name: str, pair: Pair) -> Figures:
                 if point.name != NOMINAL
             }
             if numbers := {mode: own for mode, own in found.items() if own}:
-                label = findings.change_label(scan, point.values[0][1])
+                label = step_label(findings, scan, point.values[0][1])
                 rows.append(Row(label, numbers, findings.scan_label(scan)))
         groups += [rows] * bool(rows)
     if groups:

@@ -83,14 +83,16 @@ def rankings(findings: Findings, models: dict[str, list[Model]]) -> Figures:
 
 def learning_curves(findings: Findings, model: Model) -> Figures:
     """The loss after each round, for a model that has a history."""
-    if not (fits := {name: s["history"] for name, s in model.fits.items() if "history" in s}):
+    if not (fits := {name: state for name, state in model.fits.items() if "history" in state}):
         return
     sheet = Sheet([max(3.2 / len(fits), 1.4)] * len(fits))
-    for panel, (name, history) in zip(sheet.panels[:, 0], fits.items(), strict=True):
-        epochs, taught, held_out = history.T
+    for panel, (name, state) in zip(sheet.panels[:, 0], fits.items(), strict=True):
+        earlier = state.get("earlier_history", np.empty((0, 3)))  # before a warm start
+        history = state["history"] + [earlier[:, 0].max(initial=0), 0, 0]
+        epochs, taught, held_out = np.vstack([earlier, history]).T
         panel.line(epochs, taught, "training", color=colour(0), linestyle="--", marker=".")
         panel.line(epochs, held_out, "validation", color=colour(1), marker=".")
-        kept = panel.axes.axvline(epochs[held_out.argmin()], **_CHOSEN)
+        kept = panel.axes.axvline(history[history[:, 2].argmin(), 0], **_CHOSEN)
         panel.label(y="Cross-entropy" + f", {name}" * (len(fits) > 1))
     sheet.panel.label(title=findings.tagger_label(model.params.name))
     panel.label(x="Epochs")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from tagscan.arrays import Array, Awkward, Table
 from tagscan.data.traits import Traits
 from tagscan.errors import UserError, suggest
-from tagscan.fields import Distinct, Integer, KeyFault, Number, Several
+from tagscan.fields import Distinct, Integer, KeyFault, Number, Settings, Several
 from tagscan.taggers.base import Tagger, TrainingSet, known_names
 
 if TYPE_CHECKING:
@@ -23,9 +23,16 @@ TFLAT = {
     **{"width": 128, "blocks": 6, "heads": 4, "key_size": 128, "feed_forward": 384},
     **{"head": (256, 128), "norm": "post", "activation": "selu", "batch_norm": True},
     **{"dropout": 0.1, "learning_rate": 1e-4, "weight_decay": 1e-4, "batch_size": 256},
-    **{"warm_up": 0, "final_rate": 0.1, "patience": 10, "epochs": 200},
+    **{"warm_up": 0, "final_rate": 0.1, "patience": 10, "epochs": 200, "optimiser": "adamw"},
 }
 """Belle II's, from analysis/scripts/tflat in basf2."""
+
+
+class WarmStart(Settings):
+    """The further training that every point gets, nominal included."""
+
+    epochs: Annotated[Integer, Field(ge=1, le=10_000)] = 2
+    rate_scale: Annotated[Number, Field(gt=0, le=1)] = 0.3
 
 
 class Transformer(Tagger):
@@ -51,12 +58,14 @@ class Transformer(Tagger):
     epochs: Annotated[Integer, Field(ge=1, le=10_000)] = 10
     patience: Annotated[Integer, Field(ge=1)] = 5
     batch_size: Annotated[Integer, Field(ge=8, le=65_536)] = 512
+    optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: Annotated[Number, Field(gt=0, le=1)] = 0.004
     weight_decay: Annotated[Number, Field(ge=0, le=1)] = 0.02
     warm_up: Annotated[Number, Field(ge=0, lt=1)] = 0.03
     final_rate: Annotated[Number, Field(ge=0, le=1)] = 0.01
     origin_task: _Weight = 0
     vertex_task: _Weight = 0
+    warm_start: WarmStart | None = None
     threads: Annotated[Integer, Field(ge=1, le=256)] = 1
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")] = "auto"
 
@@ -117,6 +126,13 @@ class Transformer(Tagger):
                 "or in a checkout with: make transformer. On Linux that downloads about 3 GB, "
                 "most of it for GPUs."
             )
+
+    def stages(self) -> tuple[Self, Self] | None:
+        if not (warm := self.warm_start):
+            return None
+        first = self.model_copy(update={"warm_start": None})
+        further = {"epochs": warm.epochs, "learning_rate": warm.rate_scale * self.learning_rate}
+        return first, first.model_copy(update=further)
 
     def network(self, outputs: int, training: bool = False) -> "Network":
         """Its untrained network."""

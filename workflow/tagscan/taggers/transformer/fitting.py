@@ -17,11 +17,13 @@ from tagscan.errors import UserError
 from tagscan.taggers.base import TrainingSet
 from tagscan.taggers.transformer import Transformer
 from tagscan.taggers.transformer.losses import auxiliary, cross_entropy
+from tagscan.taggers.transformer.optimisers import Muon
 from tagscan.taggers.transformer.tokens import Tokens, matrices
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT = Format("checkpoint", 1)
+_SCALING_SAMPLE = 30_000  # candidates
 _ROUND = 500_000  # A longer epoch is validated and saved in rounds of about this many candidates.
 
 
@@ -59,7 +61,8 @@ def fit(settings: Transformer, training_set: TrainingSet) -> Table:
         log.info("epoch %.3g: loss %.5f, on validation %.5f; %.0f a second", *history[-1], speed)
         if training_set.checkpoint:
             training.save(training_set.checkpoint, best, history)
-    return best | {"history": history}
+    earlier = {"earlier_history": training_set.start["history"]} if training_set.start else {}
+    return best | {"history": history} | earlier
 
 
 class Training:
@@ -71,19 +74,28 @@ class Training:
         self.network = settings.network(
             1 if training_set.classes == 2 else training_set.classes, training=True
         )
-        inputs = matrices(settings, training_set.candidates)
-        for embedding in self.network.embeddings:
-            embedding.fit_scaling(inputs.pop(0))
-        self.tokens = Tokens(settings, training_set.candidates, self.network)
+        candidates = training_set.candidates
+        if training_set.start:
+            self.network.load(training_set.start)
+        else:
+            some = candidates[:: len(candidates) // _SCALING_SAMPLE + 1]
+            for embedding, own in zip(
+                self.network.embeddings, matrices(settings, some), strict=True
+            ):
+                embedding.fit_scaling(own)
+        self.tokens = Tokens(settings, candidates, self.network, half=True)
         truth = training_set.auxiliary
         self.truth = {} if truth is None else {name: flat(truth[name]) for name in truth.fields}
         self.target = self.tokens.tensor(training_set.target)
         self.weight = self.tokens.tensor(
             (training_set.weight / training_set.weight.mean()).astype("f4")
         )
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=settings.weight_decay, fused=True
-        )
+        hidden = self.network.hidden_matrices() if settings.optimiser == "muon" else []
+        others = [own for own in self.network.parameters() if own not in set(hidden)]
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(others, weight_decay=settings.weight_decay, fused=True),
+            *([Muon(hidden, settings.weight_decay)] if hidden else ()),
+        ]
 
     def run(self, epoch: int, part: int, parts: int) -> float:
         """One of the parts of an epoch. Returns the mean loss of the tag."""
@@ -96,23 +108,26 @@ class Training:
         total = torch.zeros((), device=self.network.device)
         for number, batch in enumerate(map(self.tokens.batch, batches)):
             progress = (epoch + (part + (number + 0.5) / len(batches)) / parts) / settings.epochs
-            self.optimiser.param_groups[0]["lr"] = learning_rate(settings, progress)
-            logits, slots = self.network(batch)
+            logits, encoded = self.network(batch)
             chosen = self.tokens.tensor(batch.rows)
             loss = cross_entropy(logits, self.target[chosen], self.weight[chosen])
-            extra = auxiliary(settings, self.network, self.truth, self.tokens, batch, slots)
-            self.optimiser.zero_grad()
+            extra = auxiliary(settings, self.network, self.truth, self.tokens, batch, encoded)
+            self.network.zero_grad()
             (loss + extra).backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-            self.optimiser.step()
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = learning_rate(settings, progress)
+                optimiser.step()
             total += loss.detach()
         return float(total) / len(batches)
 
     def save(self, path: Path, best: Table, history: Array) -> None:
         """Write a checkpoint, whole or not at all."""
         arrays = self.network.arrays() | nest("best", best) | {"history": history}
-        for number, moments in self.optimiser.state_dict()["state"].items():
-            arrays |= {f"adam/{number}/{name}": t.cpu().numpy() for name, t in moments.items()}
+        for kind, optimiser in enumerate(self.optimisers):
+            for number, moments in optimiser.state_dict()["state"].items():
+                own = {name: moment.cpu().numpy() for name, moment in moments.items()}
+                arrays |= nest(f"optimiser{kind}/{number}", own)
         draft = path.with_suffix(".partial")
         path.parent.mkdir(parents=True, exist_ok=True)
         write_arrays(draft, CHECKPOINT, {}, arrays)
@@ -121,12 +136,13 @@ class Training:
     def resume(self, path: Path) -> tuple[Table, Array]:
         """Go on from a checkpoint, and return its best state and its history."""
         arrays = read_arrays(path, CHECKPOINT)[1]
-        moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-        for key, array in unnest("adam", arrays).items():
-            number, name = key.split("/")
-            moments[int(number)][name] = torch.tensor(array)
         self.network.load(arrays)
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": dict(moments)})
+        for kind, optimiser in enumerate(self.optimisers):
+            moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+            for key, array in unnest(f"optimiser{kind}", arrays).items():
+                number, _, name = key.partition("/")
+                moments[int(number)][name] = torch.tensor(array)
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(moments)})
         return unnest("best", arrays), arrays["history"]
 
 

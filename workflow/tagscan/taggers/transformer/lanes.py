@@ -99,20 +99,33 @@ def exp_of_negative(x: Any) -> Any:
 
 
 @inlined
+def _added(sums: Any, factor: float, row: Any) -> Any:
+    return (
+        sums[0] + row[0] * filled(factor),
+        sums[1] + row[1] * filled(factor),
+        sums[2] + row[2] * filled(factor),
+    )
+
+
+@inlined
 def multiply(left: Array, right: Array, out: Array) -> None:
-    """Set `out` to left @ right. The rows of both need room for a whole number of LANES."""
-    last = len(left) - 1
-    for first in range(0, len(left), 4):  # Four sums side by side hide the time that each takes.
-        rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        for j in range(0, right.shape[1], LANES):
-            a = b = c = d = filled(0)
+    """Set `out` to left @ right. The rows of both need room for a whole number of LANES.
+
+    It sums blocks of four rows by three LANES, which just fit the registers. A block that would
+    reach past an edge repeats the last row or lanes instead.
+    """
+    last, end = len(left) - 1, (right.shape[1] - 1) // LANES * LANES
+    for i in range(0, len(left), 4):
+        rows = at(i), at(min(i + 1, last)), at(min(i + 2, last)), at(min(i + 3, last))
+        for j in range(0, right.shape[1], 3 * LANES):
+            columns = j, min(j + LANES, end), min(j + 2 * LANES, end)
+            a = b = c = d = filled(0), filled(0), filled(0)
             for k in range(left.shape[1]):
-                own = load(right, k, j)
-                a = a + own * filled(left[at(rows[0]), at(k)])
-                b = b + own * filled(left[at(rows[1]), at(k)])
-                c = c + own * filled(left[at(rows[2]), at(k)])
-                d = d + own * filled(left[at(rows[3]), at(k)])
-            store(a, out, rows[0], j)
-            store(b, out, rows[1], j)
-            store(c, out, rows[2], j)
-            store(d, out, rows[3], j)
+                own = load(right, k, j), load(right, k, columns[1]), load(right, k, columns[2])
+                a, b = _added(a, left[rows[0], at(k)], own), _added(b, left[rows[1], at(k)], own)
+                c, d = _added(c, left[rows[2], at(k)], own), _added(d, left[rows[3], at(k)], own)
+            for n in range(3):
+                store(a[n], out, rows[0], columns[n])
+                store(b[n], out, rows[1], columns[n])
+                store(c[n], out, rows[2], columns[n])
+                store(d[n], out, rows[3], columns[n])

@@ -1,12 +1,12 @@
 """The loss of the tag, and those of the auxiliary tasks, whose targets are the tracks' truth."""
 
-import torch
+import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from tagscan.arrays import Table
+from tagscan.arrays import Table, owners, pairs
 from tagscan.taggers.transformer import Transformer
-from tagscan.taggers.transformer.network import Network, by_group
+from tagscan.taggers.transformer.network import Network
 from tagscan.taggers.transformer.tokens import Batch, Tokens
 
 
@@ -23,35 +23,31 @@ def auxiliary(
     truth: Table,
     tokens: Tokens,
     batch: Batch,
-    slots: Tensor,
+    encoded: Tensor,
 ) -> Tensor | float:
     """Each track's origin; and for each pair, whether it starts from one point."""
     loss: Tensor | float = 0.0
     if not (settings.origin_task or settings.vertex_task):
         return loss
     kind = 1 + list(settings.lists).index(settings.track_list)
-
-    def in_slots(column: str) -> Tensor:
-        values = tokens.tensor(truth[column][batch.items[kind]]).long()
-        return values.new_full((len(slots),), -1).index_copy_(0, batch.slots[kind], values)
-
-    if settings.origin_task:
-        total = functional.cross_entropy(
-            network.origin(slots), in_slots("origin"), ignore_index=-1, reduction="sum"
+    items, places = batch.items[kind], batch.places[kind]
+    if settings.origin_task and (known := (origins := truth["origin"][items]) >= 0).any():
+        # With the classes first, the softmax runs along the tracks, and is several times as fast.
+        logits = (
+            network.origin(encoded).index_select(0, tokens.tensor(places[known])).T.contiguous()
         )
-        loss = loss + settings.origin_task * total / max(len(batch.items[kind]), 1)
+        origin = tokens.tensor(origins[known].astype("i8"))
+        loss = loss - settings.origin_task * logits.log_softmax(0).gather(0, origin[None]).mean()
     if settings.vertex_task:
-        sums, pairs = [], []
-        groups = (by_group(x, batch.masks) for x in (network.vertex(slots), in_slots("start")))
-        for place, start in zip(*groups, strict=True):
-            logits = place @ place.transpose(1, 2) - 2
-            both = ((start[:, None] >= 0) & (start[..., None] >= 0)).triu(1).float()
-            same = (start[:, None] == start[..., None]).float()
-            sums.append(
-                functional.binary_cross_entropy_with_logits(logits, same, both, reduction="sum")
-            )
-            pairs.append(both.sum())
-        loss = loss + settings.vertex_task * torch.stack(sums).sum() / torch.stack(
-            pairs
-        ).sum().clamp(1)
+        known = np.flatnonzero((start := truth["start"][items]) >= 0)
+        candidate = owners(batch.layout.counts)[places[known]]
+        one, other = (known[side] for side in pairs(candidate, candidate))
+        one, other = one[one < other], other[one < other]
+        space = network.vertex(encoded)
+        first, second = (space.index_select(0, tokens.tensor(places[k])) for k in (one, other))
+        same = tokens.tensor(start[one] == start[other]).float()
+        total = functional.binary_cross_entropy_with_logits(
+            (first * second).sum(1) - 2, same, reduction="sum"
+        )
+        loss = loss + settings.vertex_task * total / max(len(one), 1)
     return loss

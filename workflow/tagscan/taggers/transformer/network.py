@@ -12,10 +12,10 @@ from tagscan.arrays import Array, Table
 from tagscan.data.storage import nest, unnest
 from tagscan.data.truth import Origin, Signature
 from tagscan.taggers.transformer import Transformer, devices
+from tagscan.taggers.transformer.layouts import Padded
 from tagscan.taggers.transformer.tokens import Batch, Tokens
 
 _SCORED_AT_ONCE = 4096  # tokens, at a widest layer of 128: what stays in a CPU's cache
-_SCALING_SAMPLE = 200_000
 _ORIGINS, _VERTEX_SPACE = max(len(Origin), len(Signature)), 16
 
 
@@ -58,11 +58,13 @@ class Embedding(nn.Module):
 
     def fit_scaling(self, inputs: Array) -> None:
         """Learn the centre and spread of [token, column]."""
-        if not len(sample := inputs[:: len(inputs) // _SCALING_SAMPLE + 1].astype("f8")):
+        if not len(sample := inputs.astype("f8")):
             return
-        sizes = np.abs(sample)
-        unit = np.maximum(np.median(sizes, axis=0), sizes.mean(axis=0) / 10)
-        unit = np.where(unit > 0, unit, 1)
+        # No mean: the tracks of V0s lie a thousand times farther out than those of charm.
+        median, large = np.quantile(np.abs(sample), [0.5, 0.9], axis=0)
+        unit = np.maximum(median, large / 30)
+        rare = np.abs(sample).mean(axis=0) / 10  # for a column that is nearly always nothing
+        unit = np.where(unit > rare / 1000, unit, np.where(rare > 0, rare, 1))
         compressed = np.arcsinh(sample / unit)
         spread = compressed.std(axis=0)
         self.unit[:], self.centre[:] = torch.tensor(unit), torch.tensor(compressed.mean(axis=0))
@@ -72,12 +74,6 @@ class Embedding(nn.Module):
         """From [token, column] to [token, width]."""
         embedded: Tensor = self.layers(scaled)
         return embedded
-
-
-def by_group(slots: Tensor, masks: list[Tensor]) -> list[Tensor]:
-    """From [slot, ...] to each group's [candidate, slot, ...]."""
-    parts = torch.split(slots, [m.numel() for m in masks]) if len(masks) > 1 else [slots]
-    return [part.unflatten(0, mask.shape) for part, mask in zip(parts, masks, strict=True)]  # type: ignore[no-untyped-call]
 
 
 class Block(nn.Module):
@@ -94,26 +90,20 @@ class Block(nn.Module):
         )
         self.first_norm, self.second_norm = (nn.LayerNorm(width, eps=1e-6) for _ in range(2))
 
-    def attend(self, x: Tensor, masks: list[Tensor]) -> Tensor:
-        """Self-attention among each candidate's tokens, in [slot, width]."""
-        settings, mixed = self.settings, []
+    def attend(self, x: Tensor, layout: Padded) -> Tensor:
+        """Self-attention among each candidate's tokens, in [token, width]."""
+        settings = self.settings
         projected = self.attention_in(x).unflatten(1, (3, settings.heads, settings.key_size))
-        for group, mask in zip(by_group(projected, masks), masks, strict=True):
-            query, key, value = (part.transpose(1, 2) for part in group.unbind(2))
-            found = functional.scaled_dot_product_attention(
-                query, key, value, mask[:, None, None], settings.dropout * self.training
-            )
-            mixed.append(found.transpose(1, 2).flatten(2).flatten(0, 1))
-        attended: Tensor = self.attention_out(torch.cat(mixed))
-        return attended
+        mixed = layout.attend(projected, settings.dropout * self.training)
+        return cast(Tensor, self.attention_out(mixed.flatten(1)))
 
-    def forward(self, x: Tensor, masks: list[Tensor]) -> Tensor:
-        """One block of the encoder, on [slot, width]."""
+    def forward(self, x: Tensor, layout: Padded) -> Tensor:
+        """One block of the encoder, on [token, width]."""
         if self.settings.norm == "post":
-            x = self.first_norm(x + self.attend(x, masks))
-            return cast(Tensor, self.second_norm(x + self.feed_forward(x)))
-        x = x + self.attend(self.first_norm(x), masks)
-        return cast(Tensor, x + self.feed_forward(self.second_norm(x)))
+            x = self.first_norm(self.attend(x, layout).add_(x))
+            return cast(Tensor, self.second_norm(self.feed_forward(x).add_(x)))
+        x = self.attend(self.first_norm(x), layout).add_(x)
+        return cast(Tensor, self.feed_forward(self.second_norm(x)).add_(x))
 
 
 class Network(nn.Module):
@@ -132,22 +122,19 @@ class Network(nn.Module):
         self.device = devices.chosen(settings.device, training)
         self.to(self.device)
 
-    def encode(self, slots: Tensor, masks: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """From embedded tokens in their slots, to the logits and to the tokens in context."""
+    def encode(self, tokens: Tensor, layout: Padded) -> tuple[Tensor, Tensor]:
+        """From embedded tokens to the logits, and to the tokens in their context."""
         for block in self.blocks:
-            slots = block(slots, masks)
-        slots = self.norm(slots)
-        means = [
-            (group * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-            for group, mask in zip(by_group(slots, masks), masks, strict=True)
-        ]
-        return self.output(self.head(torch.cat(means))), slots
+            tokens = block(tokens, layout)
+        tokens = self.norm(tokens)
+        return self.output(self.head(layout.mean(tokens))), tokens
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The logits [candidate, output], and the encoded [slot, width]."""
+        """The logits [candidate, output], and the encoded [token, width]."""
         embedded = torch.cat([e(x) for e, x in zip(self.embeddings, batch.tokens, strict=True)])
-        empty = embedded.new_zeros((sum(mask.numel() for mask in batch.masks), embedded.shape[1]))
-        return self.encode(empty.index_copy_(0, torch.cat(batch.slots), embedded), batch.masks)
+        places = torch.from_numpy(np.concatenate(batch.places)).to(self.device)
+        laid_out = torch.empty_like(embedded).index_copy_(0, places, embedded)
+        return self.encode(laid_out, batch.layout)
 
     @torch.inference_mode()
     def logits(self, tokens: Tokens) -> Array:
@@ -160,6 +147,11 @@ class Network(nn.Module):
         for batch in map(tokens.batch, np.split(order, starts) if len(order) else ()):
             logits[batch.rows] = self(batch)[0].cpu().numpy()
         return logits
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights of all linear layers but those that give an output."""
+        layers = (layer for own in (self.embed, self.blocks, self.head) for layer in own.modules())
+        return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
 
     def arrays(self) -> Table:
         """Its weights as plain arrays."""
