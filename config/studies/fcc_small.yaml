@@ -1,7 +1,7 @@
 # A first look at the study `fcc`. Its samples are far too small to match the FCC's tagger.
 extends: fcc
 title: A first look at flavour tagging in ZH events, with IDEA
-notes: The published values are those of the FCC's own tagger, which had over a hundred times as many jets.
+notes: The published values are those of the FCC's own tagger, which had far more jets.
 
 source: {events_per_shard: 5300}
 sizes: {A: 10k, C: 20k, validation: 5k, test: 10k}
