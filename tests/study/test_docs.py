@@ -1,6 +1,7 @@
 import re
 import typing
 
+import pytest
 import yaml
 
 from support import ROOT
@@ -87,7 +88,7 @@ def test_every_feature_is_documented():
     names = {*CATEGORY_COLUMNS, *CATEGORY_SUMS}.union(*CATEGORY_COLUMNS.values())
     for traits in (CHANNELS[name].traits for name in CHANNELS.paths if name != "table"):
         names |= (set(traits.features) - set(CATEGORIES)).union(*traits.tokens.values())
-    assert names - quoted(page("physics.md")) - quoted(page("channels.md")) == set()
+    assert names - quoted(page("physics.md") + page("channels.md") + page("transformer.md")) == set()
 
 
 def test_the_tutorials_files_are_valid_and_short(tmp_path):
@@ -110,3 +111,35 @@ def test_the_example_of_layers_is_a_detector():
     (text,) = re.findall(r"```yaml\n(.*?)```", page("detector.md"), re.DOTALL)
     shapes = [layer.shape for layer in Detector(**yaml.safe_load(text)).layers.values()]
     assert set(shapes) == {"barrel", "disks", "chamber"}
+
+
+def anchors(path):
+    text = re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    return {
+        "",
+        *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
+    }
+
+
+def test_every_link_leads_somewhere_and_every_page_and_figure_is_reached():
+    broken, reached = [], set()
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r'(?:\]\(|src=")([^)":]+)[)"]', path.read_text(encoding="utf-8")):
+            name, _, anchor = link.partition("#")
+            reached.add(target := (path.parent / name).resolve() if name else path)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{path.name}: {link}")
+    assert broken == []
+    assert {*ROOT.glob("docs/**/*.*")} - reached == set()
+
+
+@pytest.mark.parametrize("name", ["configuration.md", "channels.md", "report.md"])
+def test_the_examples_that_are_whole_studies_load(name, tmp_path):
+    blocks = re.findall(r"```yaml\n(.*?)```", page(name), re.DOTALL)
+    whole = [text for text in blocks if re.search(r"(?m)^(extends|sizes):", text)]
+    assert whole
+    (tmp_path / "studies").mkdir()
+    for number, text in enumerate(whole):
+        (tmp_path / f"studies/example{number}.yaml").write_text(text, encoding="utf-8")
+        assert Library([tmp_path, ROOT / "config"]).load(f"example{number}").taggers
