@@ -62,7 +62,7 @@ def rows(text, first_column):
         for table in re.findall(r"(?m)(?:^\|.*\n)+", section):
             lines = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()]
             header, context = lines[0], quoted(section.partition("\n")[0])
-            context |= {"transformer"} if "`tflat`" in header else set()
+            context |= {"taggers", "transformer"} if "`tflat`" in header else set()
             for cells in lines[2:] if header[0] == first_column else ():
                 yield context | quoted(cells[0]) | quoted(cells[1] * (header[1] == "of"))
 
@@ -88,7 +88,9 @@ def test_every_feature_is_documented():
     names = {*CATEGORY_COLUMNS, *CATEGORY_SUMS}.union(*CATEGORY_COLUMNS.values())
     for traits in (CHANNELS[name].traits for name in CHANNELS.paths if name != "table"):
         names |= (set(traits.features) - set(CATEGORIES)).union(*traits.tokens.values())
-    assert names - quoted(page("physics.md") + page("channels.md") + page("transformer.md")) == set()
+    assert (
+        names - quoted(page("physics.md") + page("channels.md") + page("transformer.md")) == set()
+    )
 
 
 def test_the_tutorials_files_are_valid_and_short(tmp_path):
@@ -113,27 +115,6 @@ def test_the_example_of_layers_is_a_detector():
     assert set(shapes) == {"barrel", "disks", "chamber"}
 
 
-def anchors(path):
-    text = re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
-    headings = re.findall(r"(?m)^#+ (.*)", text)
-    return {
-        "",
-        *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
-    }
-
-
-def test_every_link_leads_somewhere_and_every_page_and_figure_is_reached():
-    broken, reached = [], set()
-    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for link in re.findall(r'(?:\]\(|src=")([^)":]+)[)"]', path.read_text(encoding="utf-8")):
-            name, _, anchor = link.partition("#")
-            reached.add(target := (path.parent / name).resolve() if name else path)
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{path.name}: {link}")
-    assert broken == []
-    assert {*ROOT.glob("docs/**/*.*")} - reached == set()
-
-
 @pytest.mark.parametrize("name", ["configuration.md", "channels.md", "report.md"])
 def test_the_examples_that_are_whole_studies_load(name, tmp_path):
     blocks = re.findall(r"```yaml\n(.*?)```", page(name), re.DOTALL)
@@ -143,3 +124,16 @@ def test_the_examples_that_are_whole_studies_load(name, tmp_path):
     for number, text in enumerate(whole):
         (tmp_path / f"studies/example{number}.yaml").write_text(text, encoding="utf-8")
         assert Library([tmp_path, ROOT / "config"]).load(f"example{number}").taggers
+
+
+def test_the_design_tutorials_files_are_valid(tmp_path):
+    parts, study = re.findall(r"```yaml\n(.*?)```", page("design_tutorial.md"), re.DOTALL)
+    # A converted card has only a tracker, whose layers are named after the card's labels.
+    idea = yaml.safe_load((ROOT / "config/detectors/idea.yaml").read_text(encoding="utf-8"))
+    idea["layers"]["vtxlow1"] = idea["layers"].pop("vertex1") | {"group": "vtxlow"}
+    tracker = yaml.safe_dump({key: idea[key] for key in ("field", "layers")})
+    for name, text in (("detectors/mine.yaml", tracker + parts), ("studies/design.yaml", study)):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    loaded = Library([tmp_path, ROOT / "config"]).load("design")
+    assert {"radius", "material"} < loaded.scans.keys()

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 
@@ -31,5 +32,7 @@ def main() -> None:
     arguments = vars(_parser().parse_args())
     try:
         arguments.pop("command")(**arguments)
+    except BrokenPipeError:  # as after `| head`
+        os._exit(1)
     except (UserError, OSError) as error:
         raise SystemExit(f"tagscan: {error}") from None

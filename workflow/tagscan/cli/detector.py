@@ -76,13 +76,13 @@ def _detector(
     document, detector = read_detector(LIBRARY, name)
     if output and converts:
         output.write_text(as_yaml(document, Path(name).name), encoding="utf-8")
-    table = widths(detector, np.array(pt)[:, None], np.array(theta), start)
-    rows = zip(*(column.tolist() for column in table.values()), strict=True)
-    csv.writer(sys.stdout, lineterminator="\n").writerows([table, *(map(cell, r) for r in rows)])
     if output and not converts:
         from tagscan.report.figures.detector import save_drawing
 
         save_drawing(detector, Path(name).stem, theta, output)
+    table = widths(detector, np.array(pt)[:, None], np.array(theta), start)
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    csv.writer(sys.stdout, lineterminator="\n").writerows([table, *(map(cell, r) for r in rows)])
 
 
 def _check_output(output: Path, converts: bool, name: str) -> None:
