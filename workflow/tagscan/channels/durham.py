@@ -15,6 +15,8 @@ from tagscan.detector.settings import Detector
 from tagscan.errors import UserError
 from tagscan.features.selections import (
     CAUSES,
+    IDENTIFICATION,
+    MAX_NEUTRALS,
     TOKEN_COLUMNS,
     TOKEN_TRUTH,
     VERTEX_COLUMNS,
@@ -38,7 +40,7 @@ _OF_CONES = ("pt_fraction", "delta_eta", "delta_phi", "delta_r")
 TRACK_COLUMNS = (
     *_RELATIVE,
     *(name for name in TOKEN_COLUMNS if name not in _OF_CONES),
-    *("dndx", "tof_mass_squared", "electron_id", "kaon_id", "proton_id", "kaon_log_odds"),
+    *IDENTIFICATION,
     *("relative_charge", "relative_kaon_id", "kaon_energy", "significance"),
 )
 _NO_CLASS = -1
@@ -65,7 +67,7 @@ class Clustering(TracksAndVertices):
     """A jet's tracks are its constituents, so no `cone` applies to them."""
 
     n_jets: Annotated[Integer, Field(ge=2, le=10)] = 2
-    max_neutrals: Annotated[Integer, Field(ge=0, le=200)] = 8
+    max_neutrals: Annotated[Integer, Field(ge=0, le=200)] = MAX_NEUTRALS
 
     @model_validator(mode="before")
     @classmethod
@@ -163,12 +165,9 @@ class Durham(Channel):
 
     def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
         keys = [f"reconstruction.{name}.cone" for name in self.reconstruction.selections]
-        idle = dict.fromkeys(
+        return dict.fromkeys(
             [*keys, "detector.jet_resolution"], "jets are made of measured particles"
         )
-        if not any(layer.wires for layer in detector.layers.values()):
-            idle["detector.cluster_counting"] = "the tracker has no drift chamber"
-        return idle
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
         return Cost(1 + 1.7e-4 * sum(sizes), 550 + 0.012 * max(sizes), disk=1.5e-3 * sum(sizes))

@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from tagscan.arrays import Awkward
-from tagscan.channels.base import AT_LEPTON_COLLIDERS, EXPORT, Channel, Mixture, Work
-from tagscan.data.traits import Classes, Plot, Traits
+from tagscan.channels.base import AT_LEPTON_COLLIDERS, EXPORT, Mixture, Work
+from tagscan.channels.further_tokens import ConeChannel, ConeTraits
+from tagscan.data.traits import Classes, Plot
 from tagscan.data.truth import FLAVOURS, Origin
 from tagscan.detector.settings import Detector
 from tagscan.features.selections import (
     CAUSES,
     CHAIN,
     TOKEN_COLUMNS,
-    TOKEN_TRUTH,
     VERTEX_COLUMNS,
     TracksAndVertices,
 )
@@ -50,10 +50,10 @@ class Selection(TracksAndVertices):
     y_cut: Annotated[Number, Field(ge=1e-4, le=0.3)] = 0.02
 
 
-class Hemispheres(Channel):
+class Hemispheres(ConeChannel):
     """An event gives up to two candidates, on either side of its thrust axis."""
 
-    traits = Traits(
+    traits = ConeTraits(
         noun="hemisphere",
         labels=FLAVOURS,
         metric="purity",
@@ -104,11 +104,11 @@ class Hemispheres(Channel):
         from tagscan.features.hemispheres import hemisphere_features
 
         simulation, energy = work.simulation, work.source.collisions.energy
-        tokens = (*TOKEN_COLUMNS, *TOKEN_TRUTH) if {"tokens", EXPORT} & {*work.extras} else ()
         measured = simulation.measure(work.events)
-        found = hemisphere_features(
-            measured, simulation.detector, self.reconstruction, energy, tokens
+        found, jets = hemisphere_features(
+            measured, simulation.detector, self.reconstruction, energy
         )
+        found |= self._tokens(jets) if {"tokens", EXPORT} & {*work.extras} else {}
         label = np.full(
             len(measured), FLAVOURS.get(flavour := work.events.attrs["shard"].flavour, 0)
         )
@@ -123,7 +123,7 @@ class Hemispheres(Channel):
 
     def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
         keys = ("detector.leptons", "detector.jet_resolution")
-        return dict.fromkeys(keys, "no feature depends on it")
+        return dict.fromkeys(keys, "no feature depends on it") | self._idle_parts(detector, inputs)
 
     def check(self, source: Source, detector: Detector) -> None:
         cuts = self.reconstruction

@@ -1,23 +1,24 @@
 """Jets, by the flavour of the hadrons in them."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from tagscan.arrays import Array, Awkward, owners
-from tagscan.channels.base import EXPORT, Channel, Work
+from tagscan.channels.base import EXPORT, Work
+from tagscan.channels.further_tokens import ConeChannel, ConeTraits
 from tagscan.cost import Cost
 from tagscan.data.samples import MIXED
-from tagscan.data.traits import LIKELIHOODS, Classes, Plot, Traits
+from tagscan.data.traits import LIKELIHOODS, Classes, Plot
 from tagscan.data.truth import FLAVOURS
 from tagscan.detector.settings import Detector
 from tagscan.features.selections import (
     CAUSES,
     CHAIN,
     TOKEN_COLUMNS,
-    TOKEN_TRUTH,
     VERTEX_COLUMNS,
     TracksAndVertices,
 )
@@ -70,10 +71,10 @@ class Reconstruction(TracksAndVertices):
     jets: JetSelection = JetSelection()
 
 
-class Jets(Channel):
+class Jets(ConeChannel):
     """The candidates are the source's jets, with the tracks around them."""
 
-    traits = Traits(
+    traits = ConeTraits(
         noun="jet",
         labels=FLAVOURS,
         metric="rejection",
@@ -135,23 +136,28 @@ class Jets(Channel):
         from tagscan.features.tracks import JetTracks
 
         cuts, jets, exported = self.reconstruction, work.events.jets, EXPORT in work.extras
+        simulation, keep = work.simulation, work.source.stored.keep
+        if "tokens" not in work.extras:
+            simulation = replace(simulation, detector=simulation.detector.with_only(()))
+        # A charged particle that the tracker skipped would pass for a neutral one.
+        softest = keep.min_pt if keep and "neutrals" in self.further_tokens else np.inf
         region = Region(
             self._chosen(work, flat(jets.hadron), work.wanted[owners(lengths(jets))]),
             cone=cuts.loosest.cone,
-            min_pt=min(cuts.loosest.min_pt, cuts.vertex.min_v0_pt),
+            min_pt=min(cuts.loosest.min_pt, cuts.vertex.min_v0_pt, softest),
             max_d0=cuts.loosest.max_d0,
             max_z0_sin_theta=cuts.loosest.max_z0_sin_theta,
             max_v0_z0_sin_theta=cuts.vertex.max_v0_z0_sin_theta,
         )
-        for measured in work.simulation.around_jets(work.events, region):
-            found = JetTracks(measured, work.simulation.detector, cuts)
+        for measured in simulation.around_jets(work.events, region):
+            found = JetTracks(measured, simulation.detector, cuts)
             jets, columns = found.jets, EXPORTED_TRACKS if exported else LIKELIHOODS.values()
             fields = {name: jets[name] for name in ("pt", "eta", "phi")}
             fields |= features.paper_features(jets)
             if exported or "wide" in work.extras:
                 fields |= features.further_features(jets) | features.chain_features(jets)
             if "tokens" in work.extras:
-                fields |= features.tokens(found, (*TOKEN_COLUMNS, *TOKEN_TRUTH))
+                fields |= self._tokens(found)
             yield fields | {
                 "tracks": stored_list({name: jets.tracks[name] for name in columns}),
                 "label": self._labels(work, np.asarray(jets.hadron)),
@@ -175,7 +181,7 @@ class Jets(Channel):
         return chosen
 
     def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
-        idle = {}
+        idle = self._idle_parts(detector, inputs)
         if "c" not in self.flavours:
             idle["charm_fraction"] = "`flavours` has no c"
         if not (detector.pileup.present or detector.primary_vertex.fitted):
@@ -202,6 +208,12 @@ class Jets(Channel):
             cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"
             raise KeyFault("reconstruction.jets.min_pt", cause)
         # Particles outside `source.keep` are not stored, so no cut may let them through.
+        calorimeters = [key for key in ("photons", "neutral_hadrons") if key in detector.parts]
+        if "neutrals" in self.further_tokens and not calorimeters:
+            raise KeyFault("further_tokens", "neutrals need detector.photons or neutral_hadrons")
+        for key in calorimeters if "neutrals" in self.further_tokens else ():
+            if not getattr(keep, key):
+                raise KeyFault(f"source.keep.{key}", f"must be true for detector.{key} to see them")
         if detector.has_material and not keep.photons:
             raise KeyFault("source.keep.photons", "the detector has material, so they are needed")
         for key, tracks in self.reconstruction.selections.items():

@@ -353,7 +353,8 @@ class Detector(Settings):
             ],
             "the tracker's widths follow from its layers": ["resolution"] * bool(self.layers),
             "the tracker has no layers": ["tracking"] * (not self.layers),
-            "the tracker has no drift chamber": ["tracking.min_wires"] * (not chambers),
+            "the tracker has no drift chamber": ["tracking.min_wires", "cluster_counting"]
+            * (not chambers),
             "detector.tails.fraction is 0": ["tails.scale"] * (not self.tails.fraction),
             "detector.tails.scale is 1": ["tails.fraction"] * (self.tails.scale == 1),
             "detector.fakes.rate is 0": ["fakes.d0", "fakes.z0"] * (not self.fakes.rate),

@@ -1,6 +1,5 @@
 """Hemispheres of Z decays, each with its leading Durham jet and that jet's vertex."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import awkward as ak
@@ -15,7 +14,6 @@ from tagscan.features.jets import (
     chain_features,
     further_features,
     paper_features,
-    tokens,
 )
 from tagscan.features.reductions import largest, ranked, share, summed
 from tagscan.features.tracks import JetTracks
@@ -36,10 +34,8 @@ def hemisphere_features(
     detector: Detector,
     cuts: "Selection",
     energy: float,
-    columns: Collection[str],
-) -> Features:
-    """For each hemisphere with a jet: its `event`, shapes, lifetime features, and tokens
-    with these columns if any are given."""
+) -> tuple[Features, JetTracks]:
+    """For each hemisphere with a jet: its `event`, shapes and lifetime features; and the jets."""
     tracks = measured.tracks
     good = tracks[["pt", "phi", "pz"]][(tracks.pt > cuts.min_track_pt) & (abs(tracks.d0) < _MAX_D0)]
     charged = shapes.four_momenta(ak.with_name(good, "Momentum3D"), PION)
@@ -76,8 +72,7 @@ def hemisphere_features(
         **_shapes(members, jets),
         **{"thrust": thrust[event], "pt": axes.pt, "eta": axes.eta, "phi": axes.phi},
         **{"event": event, "cause": cause(tagged)},
-        **(tokens(found, columns) if columns else {}),
-    }
+    }, found
 
 
 def _shapes(objects: Awkward, jets: Awkward) -> Features:

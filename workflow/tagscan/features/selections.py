@@ -20,6 +20,11 @@ VERTEX_COLUMNS = (
     *("distance", "radius", "significance", "mass", "tracks", "pt_fraction", "delta_r", "pointing"),
     *("is_second", "is_kaon", "is_lambda", "is_photon"),
 )
+IDENTIFICATION = (
+    *("dndx", "tof_mass_squared", "electron_id", "kaon_id", "proton_id", "kaon_log_odds"),
+)
+NEUTRAL_COLUMNS = ("pt_fraction", "delta_eta", "delta_phi", "delta_r", "is_photon")
+MAX_NEUTRALS = 8
 CHAIN = (
     *("sv2_significance", "sv2_mass", "sv2_tracks", "sv2_separation"),
     *("chain_tracks", "chain_mass", "chain_corrected_mass", "chain_fraction", "chain_significance"),

@@ -111,7 +111,10 @@ def _particles(particles: Table, events: Array, stored: Stored) -> tuple[Table, 
     """The stored columns of the particles that these events keep, and how many each has."""
     pt, eta = particles["pt"], np.abs(particles["eta"])
     if keep := stored.keep:
-        wanted = (particles["charge"] != 0) | (keep.photons & (particles["pdg"] == 22))
+        is_photon = particles["pdg"] == 22
+        wanted = (particles["charge"] != 0) | np.where(
+            is_photon, keep.photons, keep.neutral_hadrons
+        )
         wanted &= (pt > keep.min_pt) & (eta < keep.max_eta)
     else:
         wanted = (eta < _MAX_ETA) & (pt * np.cosh(np.minimum(eta, _MAX_ETA)) > stored.min_momentum)
