@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from event_files import zh_lhe_text
 from support import ROOT, differing, events_with, shipped
 from tagscan.channels.base import EXPORT
 from tagscan.data.events import read_events
+from tagscan.data.truth import Origin
 from tagscan.detector.measure import Simulation
 from tagscan.errors import UserError
+from tagscan.features.tracks import JetTracks
 from tagscan.generate.shards import generate_shard
 from tagscan.physics.constants import KAON, PION
 from tagscan.study.detectors import read_detector
@@ -141,3 +144,82 @@ def test_a_card_runs_with_its_own_beams_and_either_label(tmp_path):
 def test_zh_below_its_threshold_is_refused():
     with pytest.raises(UserError, match=r"source.energy: ZH needs 216.2 GeV"):
         study_of(source={"energy": 91.2})
+
+
+def test_decays_at_rest_are_boosted_to_the_energy_of_a_higgs_boson(events):
+    particles, groups = events["ud"].particles, np.asarray(events["ud"].production)
+    assert np.bincount(groups).tolist() == [20] * 15
+    energy = (240**2 + 125**2 - 91.19**2) / (2 * 240)
+    assert np.median(ak.sum(particles.p, axis=1)) == pytest.approx(energy, rel=0.03)
+
+
+def test_the_primary_vertex_holds_among_the_tracks_of_b_hadrons(events):
+    pipeline = study_of().pipeline
+    measured = Simulation(pipeline.detector, 1).measure(events["b"])
+    found = JetTracks(measured, pipeline.detector, pipeline.channel.reconstruction)._primaries
+    assert np.mean(abs(found["z"]) > 0.05) < 0.025  # It is 0.09 from the hardest tracks.
+
+
+def test_a_late_k_short_is_seen_by_its_tracks_or_else_by_the_calorimeter():
+    def jets_with(flight):
+        pions = {"pt": 10, "phi": np.pi / 2, "x": 0, "y": flight, "pdg": 211, "eta": 0.0206}
+        rest = {"pt": 30, "phi": np.pi / 2 - 0.6, "x": 0, "y": 0, "pdg": 211, "eta": 0}
+        rows = [pions, pions | {"eta": -0.0206}, rest, rest | {"phi": -2}]
+        values = {name: np.tile([row[name] for row in rows], 100) for name in pions}
+        values |= {"charge": np.tile([1, -1], 200), "index": np.tile(range(4), 100)}
+        values["origin"] = Origin.STRANGE * (values["y"] > 0)
+        return study_of().pipeline.candidates(events_with([4] * 100, **values), None, "test", [])[
+            ::2
+        ]
+
+    inside, beyond = jets_with(1200), jets_with(2200)
+    # It lies 0.36 from the axis, and its tracks miss the collision by 25 mm along z.
+    assert np.median(inside.k_short_fraction) == pytest.approx(0.4, abs=0.03)
+    assert np.median(inside.n_tokens) == 3 and np.median(inside.hadron_fraction) == 0
+    assert np.median(beyond.hadron_fraction) == pytest.approx(0.4, abs=0.03)
+
+
+def test_pieces_of_a_shard_have_the_same_tracks_and_identification(events):
+    simulation = Simulation(study_of().pipeline.detector, 1)
+    pieces = list(simulation.in_pieces(events["c"], 130))
+    assert [len(piece) for piece in pieces] == [130, 130, 40]
+    whole, names = simulation.measure(events["c"]), ["d0", "particle", "dndx", "kaon_chi2"]
+    assert not differing(ak.concatenate([p.tracks[names] for p in pieces]), whole.tracks[names])
+    photons = ak.concatenate([ak.sum(p.clusters.e[p.is_photon], axis=1) for p in pieces])
+    assert np.corrcoef(photons, ak.sum(whole.clusters.e[whole.is_photon], axis=1))[0, 1] > 0.995
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"groups": {"inner": {"shift": 5}, "vertex": {"material_scale": 1.5}}},
+        {"groups": {"vertex": {"resolution_scale": 2}}, "timing": {"resolution": 10}},
+        {"layers": {"pipe": {"radiation_lengths": 0.01}}, "cluster_counting": {"efficiency": 0}},
+        "cld",
+    ],
+)
+def test_another_detector_stays_paired_with_the_nominal_one(events, jets, change):
+    found = study_of(detector=change).pipeline.candidates(events["s"], None, "A", [])
+    assert found.event.tolist() == jets["s"].event.tolist()
+    one, other = (ak.unflatten(own.max_d0_significance, 2) for own in (found, jets["s"]))
+    assert stats.spearmanr(ak.max(one, axis=1), ak.max(other, axis=1)).statistic > 0.4
+
+
+def test_zh_jets_by_their_hadrons_are_of_their_shards_class_or_of_none(events):
+    study = study_of(label="hadron", evaluation={"pairs": None})
+    assert {shard.flavour for shard in study.shards("A")} == {"b", "c", "light"}
+    labels = study.pipeline.candidates(events["c"], None, "A", []).label
+    assert set(labels.tolist()) == {4, -1} and ak.mean(labels == 4) > 0.96
+
+
+def test_the_jets_of_an_lhe_file_go_by_the_higgs_decay(tmp_path):
+    (tmp_path / "zh.lhe").write_text(zh_lhe_text([5, 4, 3, 2, 1, 21, 0]))
+    lines = ["23:onMode = off", "23:onIfAny = 12", "25:onMode = off", "25:onIfAny = 24"]
+    files = {"files": str(tmp_path / "zh.lhe"), "pythia": lines}
+    pipeline = study_of(source=files, sizes="all").pipeline
+    generate_shard(pipeline.source, pipeline.source.shard("file", "mixed", 0), 1, tmp_path / "e")
+    events = read_events(tmp_path / "e")
+    labels = pipeline.candidates(events, None, None, []).label
+    assert labels.tolist() == np.repeat([5, 4, 3, 1, 1, 21, -1], 2).tolist()
+    with pytest.raises(UserError, match=r"no event of .* has a Higgs boson"):
+        pipeline.candidates(ak.with_field(events, 0, "higgs_decay"), None, None, [])
