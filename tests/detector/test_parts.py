@@ -10,7 +10,8 @@ from tagscan.data.truth import Fake
 from tagscan.detector import ionisation, muon_system
 from tagscan.detector.measure import Simulation
 from tagscan.detector.particles import true_particles
-from tagscan.detector.settings import Detector, Resolution
+from tagscan.detector.sections import Resolution
+from tagscan.detector.settings import Detector
 from tagscan.features.muons import muon_features
 from tagscan.physics.constants import SPECIES
 

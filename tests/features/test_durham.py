@@ -163,7 +163,7 @@ def test_the_primary_vertex_holds_among_the_tracks_of_b_hadrons(events):
 def test_a_late_k_short_is_seen_by_its_tracks_or_else_by_the_calorimeter():
     def jets_with(flight):
         pions = {"pt": 10, "phi": np.pi / 2, "x": 0, "y": flight, "pdg": 211, "eta": 0.0206}
-        rest = {"pt": 30, "phi": np.pi / 2 - 0.6, "x": 0, "y": 0, "pdg": 211, "eta": 0}
+        rest = {"pt": 30, "phi": np.pi / 2 - 0.9, "x": 0, "y": 0, "pdg": 211, "eta": 0}
         rows = [pions, pions | {"eta": -0.0206}, rest, rest | {"phi": -2}]
         values = {name: np.tile([row[name] for row in rows], 100) for name in pions}
         values |= {"charge": np.tile([1, -1], 200), "index": np.tile(range(4), 100)}
@@ -173,7 +173,7 @@ def test_a_late_k_short_is_seen_by_its_tracks_or_else_by_the_calorimeter():
         ]
 
     inside, beyond = jets_with(1200), jets_with(2200)
-    # It lies 0.36 from the axis, and its tracks miss the collision by 25 mm along z.
+    # It lies 0.55 from the axis, and its tracks miss the collision by 25 mm along z.
     assert np.median(inside.k_short_fraction) == pytest.approx(0.4, abs=0.03)
     assert np.median(inside.n_tokens) == 3 and np.median(inside.hadron_fraction) == 0
     assert np.median(beyond.hadron_fraction) == pytest.approx(0.4, abs=0.03)
@@ -198,11 +198,19 @@ def test_pieces_of_a_shard_have_the_same_tracks_and_identification(events):
         "cld",
     ],
 )
-def test_another_detector_stays_paired_with_the_nominal_one(events, jets, change):
-    found = study_of(detector=change).pipeline.candidates(events["s"], None, "A", [])
-    assert found.event.tolist() == jets["s"].event.tolist()
-    one, other = (ak.unflatten(own.max_d0_significance, 2) for own in (found, jets["s"]))
-    assert stats.spearmanr(ak.max(one, axis=1), ak.max(other, axis=1)).statistic > 0.4
+def test_another_detector_stays_paired_with_the_nominal_one(events, change):
+    def pulls(study):
+        nested = Simulation(study.pipeline.detector, 1).measure(events["ud"]).tracks
+        tracks = ak.flatten(nested[(nested.origin == Origin.PROMPT.value) & (nested.pt > 1)])
+        return dict(zip(tracks.key.tolist(), (tracks.d0 / tracks.d0_error).tolist(), strict=True))
+
+    study = study_of(detector=change)
+    one, other = pulls(study), pulls(study_of())
+    both = np.transpose([(one[key], other[key]) for key in one.keys() & other.keys()])
+    assert both.shape[1] > 0.95 * len(other) and 0.9 < stats.spearmanr(*both).statistic < 1
+    tokens = study.pipeline.candidates(events["ud"][:50], None, "A", []).tokens
+    assert np.isfinite(np.asarray(ak.flatten(tokens, axis=None))).all()
+    assert ak.any(tokens.dndx) == ("groups" in change)
 
 
 def test_zh_jets_by_their_hadrons_are_of_their_shards_class_or_of_none(events):

@@ -16,7 +16,8 @@ from support import ROOT, SUMMARIES
 from tagscan import fingerprints
 from tagscan.channels import CHANNELS
 from tagscan.data.samples import Split
-from tagscan.detector.settings import PARTS, Dependence, LeptonId
+from tagscan.detector.sections import Dependence, LeptonId
+from tagscan.detector.settings import PARTS
 from tagscan.errors import UserError
 from tagscan.fields import Settings
 from tagscan.flow.plan import Plan

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 EXPORT = "export"
 """The extra of an export, which takes all that a channel can give."""
+_MARGIN = 0.7  # Particles down to this share of a cut on momentum must be stored.
 Mixture = dict[str, Annotated[Number, Field(gt=0)]]
 AT_LEPTON_COLLIDERS: dict[str, Any] = {"primary_vertex": {"fitted": True}, "acceptance": {}}
 
@@ -134,6 +135,13 @@ class Channel(Settings):
         others = [name for name in reversed(self.traits.labels) if name != signal]
         shares = {name: share / sum(mixture.values()) for name, share in mixture.items()}
         return Classes(signal, dict.fromkeys(others, 1 / len(others)), shares, spelt)
+
+    def _require_below_cuts(
+        self, source: Source, detector: Detector, cuts: Mapping[str, float]
+    ) -> None:
+        """Raise a KeyFault unless all is stored that can pass these cuts, or that on photons."""
+        cuts = {**cuts, "detector.photons.min_energy": detector.parts["photons"].min_energy}
+        self._require_stored(source, {key: _MARGIN * cut for key, cut in cuts.items()})
 
     def _require_stored(self, source: Source, needs: Mapping[str, float]) -> None:
         """Raise a KeyFault unless whole events are stored, down to these momenta in GeV."""

@@ -60,7 +60,6 @@ _CUTS = {
     },
 }
 _EVENTS_AT_ONCE = 7000
-_MARGIN = 0.7  # Particles down to this share of a cut on momentum must be stored.
 
 
 class Clustering(TracksAndVertices):
@@ -173,10 +172,7 @@ class Durham(Channel):
         return Cost(1 + 1.7e-4 * sum(sizes), 550 + 0.012 * max(sizes), disk=1.5e-3 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
-        cuts = self.reconstruction
-        cuts.check(detector)
-        needs = {f"reconstruction.{key}.min_pt": own.min_pt for key, own in cuts.selections.items()}
-        needs["detector.photons.min_energy"] = detector.parts["photons"].min_energy
-        self._require_stored(source, {key: _MARGIN * cut for key, cut in needs.items()})
+        self.reconstruction.check(detector)
+        self._require_below_cuts(source, detector, self.reconstruction.min_pts)
         if self.label == "decay" and source.kind == "annihilation":
             raise KeyFault("label", "these events have no Higgs boson: use hadron")

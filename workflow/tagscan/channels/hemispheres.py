@@ -34,7 +34,6 @@ LIFETIME = (
     *("decay_length", "sv_significance", "sv_mass", "sv_fraction", "sv_tracks"),
 )
 _AT_THE_Z = {"b": 0.2158, "c": 0.1722, "light": 0.6120}
-_MARGIN = 0.7  # Particles down to this share of a cut on momentum must be stored.
 
 
 class Preselection(Settings):
@@ -128,12 +127,9 @@ class Hemispheres(ConeChannel):
     def check(self, source: Source, detector: Detector) -> None:
         cuts = self.reconstruction
         cuts.check(detector)
-        needs = {
-            "the thrust": cuts.min_track_pt,
-            "detector.photons.min_energy": detector.parts["photons"].min_energy,
-            **{f"reconstruction.{key}.min_pt": own.min_pt for key, own in cuts.selections.items()},
-        }
-        self._require_stored(source, {key: _MARGIN * cut for key, cut in needs.items()})
+        self._require_below_cuts(
+            source, detector, {"the thrust": cuts.min_track_pt, **cuts.min_pts}
+        )
         if abs((energy := source.collisions.energy) - 91.2) > 3 and self.mixture == _AT_THE_Z:
             raise KeyFault("mixture", f"holds at the Z. Give the shares at {energy:g} GeV.")
         if source.flavours and source.pythia:

@@ -77,7 +77,7 @@ class BeamBackground(Part):
         self, measured: Awkward, events: Awkward, detector: Detector, streams: Streams
     ) -> Awkward:
         rng, count, parts = streams("beam"), len(events), []
-        high, low = np.cos(np.radians([*dict(detector.acceptance or {0: 0, 1: 180}).values()]))
+        high, low = np.cos(detector.polar_range)
         # They arrive as a Poisson process in the mean, so a higher one contains the lower.
         arrival = rng.exponential(size=count)
         while (hit := arrival < self.photons).any():

@@ -34,7 +34,7 @@ from tagscan.detector.geometry import geometry_of
 from tagscan.detector.settings import Detector, Streams
 from tagscan.detector.smearing import TRACK
 from tagscan.detector.tracker import tracker_of
-from tagscan.physics.helix import CORRELATIONS
+from tagscan.physics.helix import CORRELATIONS, within_pi
 from tagscan.physics.vertex import AXIS, VERTEX
 
 _CHUNK_TRACKS, _CHUNK_EVENTS = 200_000, 2000
@@ -207,5 +207,5 @@ def _smeared_jets(events: Awkward, detector: Detector, rng: np.random.Generator)
         "event": owners(lengths(events.jets)),
         "pt": jets["pt"] * np.exp(resolution.pt * pt),
         "eta": jets["eta"] + resolution.axis * eta,
-        "phi": (jets["phi"] + resolution.axis * phi + np.pi) % (2 * np.pi) - np.pi,
+        "phi": within_pi(jets["phi"] + resolution.axis * phi),
     }

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.detector.settings import Cylinder, Dependence, Detector, Resolution
+from tagscan.detector.sections import Cylinder, Dependence, Resolution
+from tagscan.detector.settings import Detector
 from tagscan.physics.compiled import inlined
 from tagscan.physics.constants import CURVATURE_PER_TESLA
 from tagscan.physics.helix import Helix
@@ -55,7 +56,7 @@ def tracker_of(detector: Detector, min_pt: float = 0) -> Tracker:
     scales = [detector.resolution_scale] * len(widths) + [detector.efficiency_scale]
     electron, muon, fakes = detector.leptons.electron, detector.leptons.muon, detector.fakes
     material = [tuple(dict(cylinder).values()) for cylinder in detector.material]
-    angles = np.radians([*dict(detector.acceptance or {0: 1e-12, 1: 180}).values()])
+    largest, least = 1 / np.tan(np.maximum(detector.polar_range, 1e-30))
     return Tracker(
         bend=CURVATURE_PER_TESLA * detector.field,
         pt_edges=pt.astype(float),
@@ -69,7 +70,7 @@ def tracker_of(detector: Detector, min_pt: float = 0) -> Tracker:
         min_pt=float(min_pt),
         max_eta=float(detector.max_eta or np.inf),
         max_radius=float(detector.max_radius or np.inf),
-        acceptance=(1 / math.tan(angles[1]), 1 / math.tan(angles[0])),
+        acceptance=(float(least), float(largest)),
         fake_rate=fakes.rate,
         fake_d0=fakes.d0,
         fake_z0=fakes.z0,

@@ -17,6 +17,7 @@ from tagscan.features.reductions import at_largest, largest, ranked, share, summ
 from tagscan.features.selections import VERTEX_COLUMNS
 from tagscan.features.tracks import JetTracks
 from tagscan.physics.constants import PION
+from tagscan.physics.helix import within_pi
 
 _MIN_ANGLE = 0.003  # A track nearer than this to the axis does not tell where it crosses it.
 _TINY = 1e-30
@@ -159,7 +160,7 @@ def _delta_r(vertex: Table, jet: Table) -> Array:
     """Between a vertex's flight and the jet's axis."""
     x, y, z = (vertex[f"flight_{axis}"] for axis in "xyz")
     eta = np.arcsinh(z / (np.hypot(x, y) + _TINY))
-    phi = (np.arctan2(y, x) - jet["phi"] + np.pi) % (2 * np.pi) - np.pi
+    phi = within_pi(np.arctan2(y, x) - jet["phi"])
     return np.asarray(np.hypot(eta - jet["eta"], phi) * (vertex["tracks"] > 0))
 
 

@@ -7,6 +7,7 @@ from tagscan.arrays import Awkward, offsets, owners, pairs, rows_of, take
 from tagscan.data.lists import columns, flat, grouped, lengths, records
 from tagscan.features.jets import stored
 from tagscan.features.selections import MAX_NEUTRALS
+from tagscan.physics.helix import within_pi
 
 
 def hardest_neutrals(neutrals: Awkward, fraction: str, most: int) -> Awkward:
@@ -24,7 +25,7 @@ def neutrals_in_cones(measured: Awkward, cone: float) -> Awkward:
     clusters = ak.flatten(measured.clusters)
     pt, eta, phi = (np.asarray(getattr(clusters, name))[row] for name in jets)
     delta_eta = eta - jets["eta"][jet]
-    delta_phi = (phi - jets["phi"][jet] + np.pi) % (2 * np.pi) - np.pi
+    delta_phi = within_pi(phi - jets["phi"][jet])
     found = {
         **{"pt_fraction": pt / jets["pt"][jet], "delta_eta": delta_eta, "delta_phi": delta_phi},
         **{"delta_r": np.hypot(delta_eta, delta_phi), "is_photon": flat(measured.is_photon)[row]},

@@ -78,6 +78,11 @@ class TracksAndVertices(Settings):
         return {name: cuts for name, cuts in self if isinstance(cuts, TrackSelection)}
 
     @property
+    def min_pts(self) -> dict[str, float]:
+        """Each selection's cut on pT, by its key in a study."""
+        return {f"reconstruction.{key}.min_pt": own.min_pt for key, own in self.selections.items()}
+
+    @property
     def loosest(self) -> TrackSelection:
         """The cuts on kinematics and impact parameters that all selections lie within."""
         every = self.selections.values()

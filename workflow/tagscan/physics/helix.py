@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tagscan.arrays import Array
 from tagscan.physics.compiled import inner
 
 PARAMETERS = ("d0", "z0", "phi", "cot", "q_over_pt")
@@ -67,3 +68,8 @@ def perigee(
         return 0.0, z, phi, 0.0
     d0, path, _, _, _ = turn_towards(0.0, math.cos(phi), math.sin(phi), curvature, -x, -y)
     return d0, z + path * cot, phi + path * curvature, -path
+
+
+def within_pi(phi: Array) -> Array:
+    """Angles, each brought into [-pi, pi)."""
+    return np.asarray((phi + np.pi) % (2 * np.pi) - np.pi)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from tagscan.data.samples import ALL
-from tagscan.detector.settings import Dependence, Detector
+from tagscan.detector.sections import Dependence
+from tagscan.detector.settings import Detector
 from tagscan.errors import suggest
 from tagscan.fields import KeyFault, Settings, format_number, listed, parse_number
 from tagscan.sources import SOURCES
