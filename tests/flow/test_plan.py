@@ -74,6 +74,8 @@ CHANGES = {
         for k in ("radius: 0.5", "min_pt: 20", "max_eta: 2", "match: 0.2")
     },
     **{f"source.keep.{k}": EVERYTHING for k in ("min_pt: 0.2", "max_eta: 4", "photons: false")},
+    "source.keep.neutral_hadrons: true": EVERYTHING,
+    "further_tokens: identification": RECONSTRUCT,
     "pileup_pool.events: 200": POOL,
     "pileup_pool.pythia: ['Tune:pp = 5']": POOL,
     f"detector.material: {LAYER}": RECONSTRUCT,
@@ -122,6 +124,7 @@ CHANGES = {
         "vertex.min_v0_proper_length: 1; vertex.max_v0_z0_sin_theta: 10",
         RECONSTRUCT,
     ),
+    "reconstruction.vertex.primary_seed: densest": RECONSTRUCT,
     # These need layers. The cases of `durham` change each by itself.
     **{f"{change} & detector.extends: idea & {change}": RECONSTRUCT for change in OF_LAYERS},
     **under("detector.acceptance", "min_theta: 25; max_theta: 140", RECONSTRUCT),
@@ -207,7 +210,7 @@ CHANGES = {
 
 PYTHIA = "pythia: ['Tune:pp = 5']"
 JETS = "jets.radius: 0.5; jets.min_pt: 20; jets.max_eta: 2; jets.match: 0.2"
-KEEP = "keep.min_pt: 0.2; keep.max_eta: 4; keep.photons: false"
+KEEP = "keep.min_pt: 0.2; keep.max_eta: 4; keep.photons: false; keep.neutral_hadrons: true"
 CALORIMETER = "stochastic: 0.3; constant: 0.05; angle: 0.02; min_energy: 0.3; efficiency: 0.8"
 ANY_SOURCE = under("source", f"{PYTHIA}; decays: table.dec", GENERATE) | {
     "source.decay_long_lived: false": RECONSTRUCT
@@ -240,14 +243,18 @@ OTHERS = {
         "fcc_small",
         f"{SMALL} & published: null & evaluation: null",
         ANY_CHANNEL
-        | {c.partition(" & ")[0]: rules for c, rules in CHANGES.items() if re.match(OF_JETS, c)}
+        | {
+            c.partition(" & ")[0].replace("densest", "hardest"): rules
+            for c, rules in CHANGES.items()
+            if re.match(OF_JETS, c)
+        }
         | dict.fromkeys(OF_LAYERS, RECONSTRUCT)
         | under(
             "source",
             "energy: 250; higgs_mass: 120; min_momentum: 0.04; events_per_shard: 5k",
             GENERATE,
         )
-        | under("source", "candidates_per_event: 0.1", GENERATE)
+        | under("source", "candidates_per_event: 0.1; decays_per_event: 5", GENERATE)
         | under("detector.photons", CALORIMETER.replace("0.3;", "0.4;"), RECONSTRUCT)
         | under("detector.neutral_hadrons", CALORIMETER.replace("0.3;", "0.4;"), RECONSTRUCT)
         | under(
@@ -293,6 +300,7 @@ OTHERS = {
             RECONSTRUCT,
         )
         | {
+            "further_tokens: neutrals": RECONSTRUCT,
             "signal: b": TRAIN,
             "mixture.b: 0.5": EVALUATE,
             "detector.ionisation.overlap: 0.1": REPORT,
