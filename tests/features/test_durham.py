@@ -204,7 +204,7 @@ def test_another_detector_stays_paired_with_the_nominal_one(events, change):
         tracks = ak.flatten(nested[(nested.origin == Origin.PROMPT.value) & (nested.pt > 1)])
         return dict(zip(tracks.key.tolist(), (tracks.d0 / tracks.d0_error).tolist(), strict=True))
 
-    study = study_of(detector=change)
+    study = study_of(detector=change, scans=None)
     one, other = pulls(study), pulls(study_of())
     both = np.transpose([(one[key], other[key]) for key in one.keys() & other.keys()])
     assert both.shape[1] > 0.95 * len(other) and 0.9 < stats.spearmanr(*both).statistic < 1
