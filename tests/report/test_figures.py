@@ -156,7 +156,7 @@ def test_the_longest_labels_stay_inside_the_figure(tiny, style):
     findings = normal_findings(study, lambda series, pt: 1.5)
     stamp = Stamp(style, "Work in progress", "pp, √s = 13.6 TeV", LONG, italic=True)
     with styled(style):
-        sheets = list(measured_figures(findings))
+        sheets = [own for family in measured_figures(findings) for own in family]
         for name, sheet in sheets[("ATLAS", "ALICE", "LHCb").index(style) :: 3]:
             sheet.finish(stamp)
             assert (name, texts_outside(sheet)) == (name, [])

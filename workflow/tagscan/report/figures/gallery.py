@@ -3,7 +3,6 @@
 import logging
 import re
 from concurrent.futures import ProcessPoolExecutor
-from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -18,13 +17,11 @@ _inherited: list[tuple[Findings, Figures, Path]] = []
 """The work of a forked process. It is inherited, since generators cannot be sent."""
 
 
-def measured_figures(findings: Findings) -> Figures:
-    """Those that need nothing but the study and its evaluations."""
-    return chain.from_iterable(_families(findings))
+def measured_figures(findings: Findings) -> list[Figures]:
+    """Those that need only the study and its evaluations, in families that are yet to be drawn.
 
-
-def _families(findings: Findings) -> list[Figures]:
-    """None is drawn yet. The larger families come first, so that the cores finish together."""
+    The larger families come first, so that the cores finish together.
+    """
     own = [scans.scan_plots, pairs.pair_figures, systematics.rankings]
     if findings.has_thresholds:
         own += [curves.varied_curves, curves.performance_curves]
@@ -48,7 +45,7 @@ def draw_figures(findings: Findings, folder: Path, *further: Figures, cores: int
     Each core's process draws whole families of figures, so that it loads its fonts only once.
     """
     folder.mkdir()
-    work = [(findings, family, folder) for family in (*further, *_families(findings))]
+    work = [(findings, family, folder) for family in (*further, *measured_figures(findings))]
     with styled(findings.study.figures.style):
         if cores == 1:
             for own in work:
