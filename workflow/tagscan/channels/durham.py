@@ -160,7 +160,7 @@ class Durham(Channel):
                 f"label: no event of {shard.name} has a Higgs boson that decays to a pair. Use "
                 "label: hadron, or events that list the boson and its daughters."
             )
-        return np.take(_BY_DECAY, decays[event], mode="clip")
+        return np.asarray(np.take(_BY_DECAY, decays[event], mode="clip"))
 
     def idle(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
         keys = [f"reconstruction.{name}.cone" for name in self.reconstruction.selections]

@@ -70,7 +70,7 @@ class ConeChannel(Channel):
 
     def _idle_parts(self, detector: Detector, inputs: Collection[str]) -> dict[str, str]:
         """The parts that only its further tokens use, if those are idle."""
-        idle = {}
+        idle: dict[str, str] = {}
         for name, taken in (("identification", "tokens"), ("neutrals", "neutrals")):
             if name in self.further_tokens and taken not in inputs:
                 keys = [f"detector.{key}" for key in _PARTS[name] if key not in self.parts]

@@ -208,7 +208,7 @@ class Jets(ConeChannel):
             cause = f"only jets above source.jets.min_pt, {generated.min_pt:g}, are generated"
             raise KeyFault("reconstruction.jets.min_pt", cause)
         # Particles outside `source.keep` are not stored, so no cut may let them through.
-        calorimeters = [key for key in ("photons", "neutral_hadrons") if key in detector.parts]
+        calorimeters = sorted(detector.parts.keys() & {"photons", "neutral_hadrons"})
         if "neutrals" in self.further_tokens and not calorimeters:
             raise KeyFault("further_tokens", "neutrals need detector.photons or neutral_hadrons")
         for key in calorimeters if "neutrals" in self.further_tokens else ():

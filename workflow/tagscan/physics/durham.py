@@ -91,7 +91,7 @@ def _join_closest(open_: Array) -> tuple[int, int]:
     for i, one in enumerate(open_):
         distance = one.e**2 * one.gap
         least, best = min(distance, least), i if distance < least else best
-    partner = np.int64(open_[best].nearest)
+    partner: Any = np.int64(open_[best].nearest)
     kept, gone = min(best, partner), max(best, partner)
     one, other = open_[kept], open_[gone]
     one.px, one.py = one.px + other.px, one.py + other.py
