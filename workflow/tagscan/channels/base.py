@@ -124,7 +124,7 @@ class Channel(Settings):
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
         """The cost of shards of these sizes, which pass through one at a time."""
-        return Cost(2.2 + 3e-5 * sum(sizes), 450 + 0.016 * max(sizes), disk=2e-4 * sum(sizes))
+        return Cost(0.3 + 3e-5 * sum(sizes), 450 + 0.016 * max(sizes), disk=2e-4 * sum(sizes))
 
     def _in_mixture(self, signal: str, mixture: Mixture, **spelt: str) -> Classes:
         """The classes where purity is the metric. The backgrounds count alike in training."""

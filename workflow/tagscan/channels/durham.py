@@ -169,7 +169,7 @@ class Durham(Channel):
         )
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
-        return Cost(1 + 1.7e-4 * sum(sizes), 550 + 0.012 * max(sizes), disk=1.5e-3 * sum(sizes))
+        return Cost(0.5 + 1.8e-4 * sum(sizes), 550 + 0.012 * max(sizes), disk=1.5e-3 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
         self.reconstruction.check(detector)

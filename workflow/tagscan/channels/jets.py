@@ -192,10 +192,10 @@ class Jets(ConeChannel):
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
         collisions = detector.pileup.mean + 100 * detector.pileup.luminosity
-        each = (6e-5 if detector.primary_vertex.fitted else 1.6e-5) + 1e-6 * collisions
+        each = (6e-5 if detector.primary_vertex.fitted else 1.4e-5) + 1e-6 * collisions
         each *= 2.4 if detector.layers else 1
         megabytes = 450 + max(sizes) * source.kilobytes_per_jet / 1000
-        return Cost(2 + each * sum(sizes), megabytes, disk=6e-5 * sum(sizes))
+        return Cost(0.3 + each * sum(sizes), megabytes, disk=6e-5 * sum(sizes))
 
     def check(self, source: Source, detector: Detector) -> None:
         generated, keep = source.stored.jets, source.stored.keep

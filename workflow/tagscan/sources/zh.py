@@ -18,7 +18,7 @@ _DAUGHTERS = {"b": 5, "c": 4, "s": 3, "g": 21, "tau": 15}
 _IN_EQUAL_SHARES = {"ud": (1, 2), "light": (1, 2, 3)}
 _Z_MASS = 91.2
 # Pythia takes long to decay two taus with their spins correlated.
-_SECONDS, _TAU_SECONDS = 2.5e-4, 1.2e-3
+_SECONDS, _TAU_SECONDS = 2.7e-4, 1.2e-3
 
 
 class ZH(LeptonSource):
@@ -58,7 +58,7 @@ class ZH(LeptonSource):
     def cost(self, shard: ShardId) -> Cost:
         size, is_tau = self.size(shard), shard.flavour == "tau"
         each = _TAU_SECONDS if is_tau else _SECONDS * self._slowdown
-        return Cost(0.6 + each * size, 300, disk=(1.3e-4 if is_tau else 9e-4) * size)
+        return Cost(0.8 + each * size, 300, disk=(1.3e-4 if is_tau else 9e-4) * size)
 
     def process(self, flavour: str) -> list[str]:
         """Production and decay in one piece, as another program would make these events."""
