@@ -80,6 +80,6 @@ def _with_numbers(text: object) -> Markup:
     """Any text as HTML, with each number and its errors in one piece; uneven ones are stacked."""
     errors = r'<span class="errors"><span> +\2</span><span> −\3</span></span>'
     whole = rf'<span class="number">\1{errors}\4</span>'
-    html = re.sub(r"([\d.]*\d) \+([\d.]*\d) −([\d.]*\d)(%?)", whole, str(escape(text)))
-    html = re.sub(r"^-(?=\d)", "−", html)
+    html = re.sub(r"^-(?=\d)", "−", str(escape(text)))
+    html = re.sub(r"([+−]?[\d.]*\d) \+([\d.]*\d) −([\d.]*\d)(%?)", whole, html)
     return Markup(html.replace(" ± ", "&nbsp;±&nbsp;"))
