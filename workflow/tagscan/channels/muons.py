@@ -68,7 +68,7 @@ class Muons(Channel):
         return f"p > {cuts.min_momentum:g} GeV, |cos θ| < {cuts.max_cos_theta:g}"
 
     def cost(self, source: Source, detector: Detector, sizes: Collection[int]) -> Cost:
-        return Cost(2.2 + 1e-5 * sum(sizes), 450 + 0.016 * max(sizes), disk=1e-5 * sum(sizes))
+        return Cost(0.3 + 1e-5 * sum(sizes), 450 + 0.016 * max(sizes), disk=1e-5 * sum(sizes))
 
     def _needs(self, detector: Detector) -> dict[str, float]:
         return {
