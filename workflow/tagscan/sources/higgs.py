@@ -40,8 +40,8 @@ class Higgs(ProtonSource):
     def cost(self, shard: ShardId) -> Cost:
         jets = self._slowdown * self.size(shard)
         if self.method == "plain":
-            return Cost(2 + 0.005 * jets, 700, disk=1.2e-3 * self.size(shard))
-        seconds = 1.7 + jets * (2.6e-4 + 5e-3 / self.decays_per_event)
+            return Cost(1 + 0.005 * jets, 700, disk=1.2e-3 * self.size(shard))
+        seconds = 0.9 + jets * (1.9e-4 + 5e-3 / self.decays_per_event)
         return Cost(seconds, 500, disk=4.1e-4 * self.size(shard))
 
     def batches(self, shard: ShardId, seed: int) -> Batches:

@@ -54,7 +54,7 @@ class MinimumBias(Source):
         return self.events
 
     def cost(self, shard: ShardId) -> Cost:
-        return Cost(6.5 + 0.002 * self.events, 450 + 0.003 * self.events, disk=4e-4 * self.events)
+        return Cost(5.5 + 0.0018 * self.events, 450 + 0.003 * self.events, disk=4e-4 * self.events)
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         pool = {"events": self.events, "pythia": self.pythia}
