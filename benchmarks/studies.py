@@ -2,7 +2,9 @@
 
 import re
 import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from stages import FLAVOURS, LOOP_EVENTS, bare_loop
 from tagscan.data.events import EVENTS
@@ -21,11 +23,24 @@ HUNDRED_MILLION = (
 _APPLIED = ("r.apply('bdt', r.candidates('A')[:100])", "r.apply('bdt', r.candidates('test'))")
 
 
+def _compile_kernels(bench: Bench) -> None:
+    """An installation does that once, so it is timed in a row of its own: see `quick`."""
+    (folder := bench.scratch / "compiling").mkdir()
+    bench.tagscan("quick", folder=folder)
+
+
+def _loop(bench: Bench) -> tuple[float, float]:
+    """The events a second of a plain Pythia loop on each core, together; and one's megabytes."""
+    loops = apart(bare_loop, *((FLAVOURS[core % 2],) for core in range(bench.cores)))
+    return sum(LOOP_EVENTS / loop.seconds for loop in loops), loops[0].megabytes
+
+
 def paper(bench: Bench) -> Iterator[str]:
     if (bench.folder / "results").exists():
         raise SystemExit(
             f"{bench.folder}: has results already, and `paper` must start from nothing"
         )
+    _compile_kernels(bench)
     ours, study = bench.tagscan("paper"), LIBRARY.load("paper")
     points = [settings_at(study, point) for point in listed_points(study)]
     jets = sum(max(p.counts(role)[name] for p in points) for role in ROLES for name in study.labels)
@@ -33,9 +48,8 @@ def paper(bench: Bench) -> Iterator[str]:
     for path in bench.folder.glob("results/_samples/*/test_*.root"):
         with read_trees(path, EVENTS) as file:
             found, events = found + file.rows("jets"), events + file.header["events_generated"]
-    loops = apart(bare_loop, *((FLAVOURS[core % 2],) for core in range(bench.cores)))
-    rate = sum(LOOP_EVENTS / loop.seconds for loop in loops)
-    theirs = Used(jets / (found / events) / rate, loops[0].megabytes)
+    rate, megabytes = _loop(bench)
+    theirs = Used(jets / (found / events) / rate, megabytes)
     yield against(ours, "a Pythia.next() loop", theirs)
     yield (
         f"The loop is scaled from {LOOP_EVENTS} events on each core: {rate / bench.cores:.0f} a "
@@ -53,8 +67,12 @@ def reruns(bench: Bench) -> Iterator[str]:
 
 
 def quick(bench: Bench) -> Iterator[str]:
-    (folder := bench.scratch / "quick").mkdir()
-    yield f"From nothing: {bench.tagscan('quick', folder=folder)}"
+    """In an empty folder: as an installation's first run, which compiles, and as a later one."""
+    rate, cache = _loop(bench)[0], bench.scratch / "cache"
+    for case in ("An installation's first run", "From nothing"):
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        used = bench.tagscan("quick", folder=folder, cache=cache)
+        yield f"{case}: {used}, as long as the loop takes for {used.seconds * rate:.0f} events"
 
 
 def outputs(bench: Bench) -> Iterator[str]:

@@ -51,15 +51,13 @@ class Bench:
             raise SystemExit(f"{text[-3000:]}\nFailed: {words}")
         return Used(seconds, usage.ru_maxrss / 1024, text)
 
-    def tagscan(self, *arguments: object, folder: Path | None = None) -> Used:
-        words = [
-            Path(sys.executable).with_name("tagscan"),
-            "run",
-            "--cores",
-            self.cores,
-            *arguments,
-        ]
-        return self.command(words, folder or self.folder)
+    def tagscan(
+        self, *arguments: object, folder: Path | None = None, cache: Path | None = None
+    ) -> Used:
+        """A run of the workflow; with `cache`, in place of the user's cache folder."""
+        words = [Path(sys.executable).with_name("tagscan"), "run", "--cores", self.cores]
+        setting = ["env", f"XDG_CACHE_HOME={cache}"] if cache else []
+        return self.command([*setting, *words, *arguments], folder or self.folder)
 
     def nominal(self) -> Path:
         self.tagscan("results/paper/points/nominal/metrics.csv")

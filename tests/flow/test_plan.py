@@ -672,7 +672,7 @@ def test_an_edit_to_code_reruns_the_jobs_that_import_it(jobs_of, file, name, rul
 
 def test_every_module_that_a_stage_imports_is_fingerprinted(jobs_of):
     # These run a job, but decide none of its numbers.
-    exempt = {"fingerprints.py", "flow/job.py", "flow/kernels.py"}
+    exempt = {"fingerprints.py", "flow/job.py"}
     hashed, digest = [], fingerprints.code_digest
     with patched(fingerprints, "code_digest", lambda files: hashed.append(files) or digest(files)):
         jobs_of(study_with())

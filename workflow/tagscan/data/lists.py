@@ -49,7 +49,7 @@ def with_fields(nested: Awkward, fields: Mapping[str, Awkward]) -> Awkward:
 def lengths(nested: Awkward) -> Array:
     """The length of each list."""
     if isinstance(layout := nested.layout, ak.contents.ListOffsetArray):  # ak.num is slow to start.
-        return np.diff(layout.offsets.data).astype("i8", copy=False)
+        return np.asarray(np.diff(layout.offsets.data), "i8")
     return np.asarray(ak.num(nested))
 
 

@@ -4,15 +4,13 @@ import ast
 import os
 import subprocess
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from snakemake.script import PythonScript
 from snakemake.shell import shell
 
 from tagscan.flow.fork_server import ForkServer
-
-if TYPE_CHECKING:
-    from tagscan.flow.rules import Step
+from tagscan.flow.steps import Step
 
 _THREAD_LIMITS = ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
 _TEMPORARY_FOLDERS = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
@@ -37,7 +35,7 @@ _IMPORTED_LATE = {
 """What else is worth having ready, by the rule and a module that defines some of its settings."""
 
 
-def fork_jobs(steps: Mapping[str, "Step"]) -> None:
+def fork_jobs(steps: Mapping[str, Step]) -> None:
     """Have the server run the scripts of these rules."""
     one_thread = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
     server = ForkServer({"GLIBC_TUNABLES": _ALLOCATION} | os.environ | one_thread)
@@ -55,7 +53,7 @@ def fork_jobs(steps: Mapping[str, "Step"]) -> None:
     PythonScript.execute_script = execute_script
 
 
-def _modules(job: Any, step: "Step") -> list[str]:
+def _modules(job: Any, step: Step) -> list[str]:
     """What a job will import. A user's own code is left to the job, since it may do anything."""
     nodes = ast.walk(ast.parse(job.source))
     named = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]

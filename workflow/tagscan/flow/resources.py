@@ -6,7 +6,7 @@ from tagscan.evaluate.settings import CHUNK
 from tagscan.taggers.base import Tagger
 from tagscan.train.settings import TWO_STAGE, TrainParams
 
-SUMMARY = Cost(1, 500, disk=0.5)
+SUMMARY = Cost(0.4, 500, disk=0.5)
 
 
 def training(params: TrainParams) -> Cost:
@@ -23,7 +23,7 @@ def training(params: TrainParams) -> Cost:
     seconds = params.tagger.seconds_per_million(1 + len(params.shares)) * fitted / 1e6
     megabytes = params.tagger.library_megabytes + jets * params.tagger.kilobytes_per_jet() / 1000
     return Cost(
-        _start(params.tagger) + 3e-6 * jets + min(seconds, params.tagger.longest_job),
+        _start(params.tagger) + 1.5e-6 * jets + min(seconds, params.tagger.longest_job),
         megabytes,
         params.tagger.cores,
         params.tagger.gpus,
@@ -31,26 +31,26 @@ def training(params: TrainParams) -> Cost:
 
 
 def _start(tagger: Tagger) -> float:
-    """The seconds that a job takes to load a tagger's libraries."""
-    return 3 if tagger.libraries else 1
+    """The seconds that a local job takes to start. PyTorch alone is loaded anew in each."""
+    return 3 if "torch" in tagger.libraries else 0.3 if tagger.libraries else 0.1
 
 
 def reweighting(jets: int) -> Cost:
     """The cost of writing so many candidates again."""
-    return Cost(2 + 2e-6 * jets, 300, disk=6e-5 * jets)
+    return Cost(0.2 + 2e-6 * jets, 300, disk=6e-5 * jets)
 
 
 def scoring(jets: int, models: int, tagger: Tagger) -> Cost:
     """The cost of scoring so many candidates with so many models."""
     seconds = models * (0.3 + tagger.scoring_seconds_per_million()) * jets / 1e6
     megabytes, disk = tagger.library_megabytes + 50 + 10 * models, 1e-5 * jets * models
-    return Cost(0.5 + _start(tagger) / 3 + seconds, megabytes, disk=disk)
+    return Cost(_start(tagger) / 2 + seconds, megabytes, disk=disk)
 
 
 def evaluation(jets: int, columns: int, resamples: int) -> Cost:
     """The cost of measuring so many columns of scores."""
     megabytes = 300 + (0.4 if jets <= CHUNK else 1) * resamples + 2e-4 * min(jets, CHUNK)
-    return Cost(1 + columns * (0.02 + 2.1e-7 * jets), megabytes, disk=0.04 * columns)
+    return Cost(0.35 + columns * (0.015 + 1.5e-7 * jets), megabytes, disk=0.05 * columns)
 
 
 def figures(jets: int, points: int) -> Cost:

@@ -1,40 +1,23 @@
-"""The functions that the rules are written with: inputs, keys, resources and the run's hooks."""
+"""A run as the rules see it: its studies, the key of each of their files, and its hooks."""
 
-import inspect
-import json
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tagscan.cost import Cost
 from tagscan.errors import UserError
-from tagscan.evaluate.settings import NOMINAL
-from tagscan.fingerprints import WORKFLOW, digest, fingerprint, modules_of
+from tagscan.fingerprints import WORKFLOW
 from tagscan.flow import closing, leftovers, previous, prune, records, samples
 from tagscan.flow.cluster import prepare_executor
 from tagscan.flow.forecast import Work
-from tagscan.flow.plan import Names, Plan, Task
+from tagscan.flow.plan import Plan
 from tagscan.flow.request import LIBRARY, read_request
+from tagscan.flow.steps import Step, Wildcards, plainly
 from tagscan.flow.terminal import watch
 from tagscan.report.sample import scan_caveats
-
-Wildcards = Any
-_parameters = cache(lambda function: inspect.signature(function).parameters)
-
-
-@contextmanager
-def _plainly() -> Iterator[None]:
-    """Snakemake would bury a message under a traceback; it lets an exit through."""
-    try:
-        yield
-    except (UserError, OSError) as error:
-        raise SystemExit(f"tagscan: {error}") from None
 
 
 class Flow:
@@ -44,7 +27,7 @@ class Flow:
         self.workflow, self._checkpoints = workflow, checkpoints
         settings = workflow.config_settings
         included = Path(workflow.main_snakefile).resolve().parent != WORKFLOW
-        with _plainly():
+        with plainly():
             files = [*map(Path, settings.configfiles or ())]
             self._request = read_request(files, settings.config, foreign_keys=included)
         if (deployment := workflow.deployment_settings) and not shutil.which("conda"):
@@ -61,7 +44,7 @@ class Flow:
         register(lambda log: own())
         setattr(self.workflow, name, lambda later: register(lambda log: (own(), later(log))))
 
-    def step(self, rule: str) -> "Step":
+    def step(self, rule: str) -> Step:
         """The functions for the rule of this name."""
         return self._steps.setdefault(rule, Step(self, rule))
 
@@ -73,7 +56,7 @@ class Flow:
         """An input function. A study is read only then, so that a broken one blocks no other."""
 
         def report(wildcards: Wildcards) -> str:
-            with _plainly():
+            with plainly():
                 name = study or wildcards.get("study") or self._request.study
                 return path.format(study=self.plan(name).name)
 
@@ -113,7 +96,7 @@ class Flow:
             return found
         raise UserError(f"results/_samples/{key}: no study that was run here has these settings")
 
-    def _producer(self, path: str) -> tuple["Step", Wildcards]:
+    def _producer(self, path: str) -> tuple[Step, Wildcards]:
         for step in self._steps.values():
             if (rule := self.workflow.get_rule(step.rule)).is_producer(path):
                 return step, rule.get_wildcards(path)
@@ -134,7 +117,7 @@ class Flow:
         dag = self.workflow.dag
         prune.mark_used({key for job in dag.jobs if (key := job.wildcards.get("sample"))})
         keys: dict[str, dict[Path, str]] = defaultdict(dict)
-        with _plainly():
+        with plainly():
             for job in dag.needrun_jobs():
                 if job.rule.name == "event_files":  # What new events change is not yet known.
                     previous.keep_previous(Path("results", job.wildcards.study), None)
@@ -201,111 +184,3 @@ class Flow:
             waiting += set(needs) - seen
             seen.update(needs)
         return found
-
-
-@dataclass(frozen=True)
-class Step:
-    """One rule's input, params and resource functions."""
-
-    flow: Flow
-    rule: str
-    _inputs: list[Callable[[Wildcards], list[str]]] = field(default_factory=list)
-    _tasks: dict[tuple[str, ...], Task] = field(default_factory=dict)
-
-    def reads(self, path: str, names: Callable[..., Names] | None = None) -> Any:
-        """An input: the path, filled by the job's wildcards and each of these names of its plan.
-
-        The keys of these files count in the job's own.
-        """
-
-        def files(wildcards: Wildcards) -> list[str]:
-            given = dict(wildcards.items())
-            with _plainly():
-                plan = self.flow.plan(given["study"])
-                found = (
-                    names(plan, **{k: given[k] for k in _parameters(names) if k in given})
-                    if names
-                    else [{}]
-                )
-            return [path.format(**given | own) for own in found]
-
-        self._inputs.append(files)
-        return files
-
-    def inputs(self, wildcards: Wildcards) -> list[str]:
-        """The files that a job reads."""
-        return [path for files in self._inputs for path in files(wildcards)]
-
-    def cost(self, wildcards: Wildcards) -> Cost:
-        """What a job is expected to use."""
-        return self._task(wildcards).cost
-
-    def key(self, wildcards: Wildcards) -> str:
-        """A hash that changes whenever the job's outputs would."""
-        if sample := wildcards.get("sample"):
-            return digest(sample, wildcards.get("shard") or wildcards.get("part"))
-        task = self._task(wildcards)
-        code = fingerprint(self.rule, self.modules(wildcards))
-        params = task.params.model_dump(mode="json")
-        return digest(self.rule, code, params, self._upstream(wildcards), task.outside)
-
-    def modules(self, wildcards: Wildcards) -> frozenset[str]:
-        """The modules that define a job's settings."""
-        return frozenset(modules_of(self._task(wildcards).params))
-
-    def _upstream(self, wildcards: Wildcards) -> list[list[str]]:
-        return [list(map(self.flow.key_of, files(wildcards))) for files in self._inputs]
-
-    def _task(self, wildcards: Wildcards) -> Task:
-        given = dict(wildcards.items())
-        if (identity := tuple(given[name] for name in sorted(given))) not in self._tasks:
-            with _plainly():
-                if sample := given.pop("sample", None):
-                    params = self.flow.stock(sample).params(*given.values())
-                    task = Task(params, params.source.cost(params.shard))
-                else:
-                    task = getattr(self.flow.plan(given.pop("study")), self.rule)(**given)
-            self._tasks[identity] = task
-        return self._tasks[identity]
-
-    def trigger(self, wildcards: Wildcards) -> str:
-        """An input that is newer than the job's outputs exactly if they are stale or damaged."""
-        patterns, given = self.flow.workflow.get_rule(self.rule).output, dict(wildcards.items())
-        outputs = [str(pattern.apply_wildcards(given)) for pattern in patterns]
-        with _plainly():
-            return str(records.trigger([*map(Path, outputs)], self.flow.key_of(outputs[0])))
-
-    def task(self, wildcards: Wildcards) -> str:
-        """All that the job's script is told, as JSON."""
-        params = self._task(wildcards).params.model_dump(mode="json")
-        upstream = sorted({key for keys in self._upstream(wildcards) for key in keys})
-        return json.dumps({"params": params, "key": self.key(wildcards), "upstream": upstream})
-
-    def priority(self, wildcards: Wildcards) -> float:
-        """Nominal trainings are the longest jobs, so they and what they need go first.
-
-        The first reconstruction then also compiles the kernels while other cores still generate.
-        """
-        if self.rule == "train_tagger":
-            return 4 + self.cost(wildcards).seconds
-        part = wildcards.get("shard") or wildcards.get("part")
-        if part.startswith("test") or wildcards.get("point", NOMINAL) != NOMINAL:
-            return 0
-        return 3 if self.rule == "reconstruct_jets" else 1 + int(part.startswith("A"))
-
-    def threads(self, wildcards: Wildcards) -> int:
-        """The cores that the job uses."""
-        return self.cost(wildcards).threads
-
-    def gpu(self, wildcards: Wildcards) -> int:
-        """No GPU, unless the run was given some: a cluster without any would refuse the job."""
-        offered = "gpu" in self.flow.workflow.resource_settings.resources
-        return self.cost(wildcards).gpus if offered else 0
-
-    def mem_mb(self, wildcards: Wildcards, attempt: int, threads: int) -> int:
-        """The memory to request."""
-        return self.cost(wildcards).mem_mb(attempt, threads)
-
-    def runtime(self, wildcards: Wildcards, attempt: int) -> int:
-        """The minutes to request."""
-        return self.cost(wildcards).minutes(attempt)

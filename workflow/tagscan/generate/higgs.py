@@ -126,7 +126,7 @@ def _places(particles: Table) -> Array:
 
 
 @kernel
-def _near(places: Array, bounds: Array, axes: Array, squared_reach: float) -> Array:
+def _near(places: Array, bounds: Array, axes: Array, squared_reach: np.float32) -> Array:
     """[(event, row), pair]: the rows between each event's bounds that lie near one of its axes."""
     found, count = np.empty((2, (bounds[:, 1] - bounds[:, 0]).sum()), np.int64), 0
     pi = np.float32(np.pi)

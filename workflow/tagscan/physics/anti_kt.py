@@ -94,7 +94,7 @@ def _ranked(value: float, place: int) -> int:
 
     So one loop, which takes several at a time, finds both the least value and where it is.
     """
-    return np.float64(value).view(np.int64) & -_PLACES | place
+    return int(np.float64(value).view(np.int64)) & -_PLACES | place
 
 
 @inlined

@@ -64,7 +64,9 @@ class Descent:
 
 
 @inner
-def _to_errors(values: Array, wanted: Array, weight: Array, scale: float, shift: float) -> None:
+def _to_errors(
+    values: Array, wanted: Array, weight: Array, scale: np.float32, shift: np.float32
+) -> None:
     """Replace values, which give probabilities once scaled and shifted, by weighted errors."""
     count = np.float32(len(weight))
     for k in range(len(values)):

@@ -22,7 +22,7 @@ def _computed_bins(significance: Array) -> Array:
     return np.asarray(np.nan_to_num(np.clip(position, 0, _BINS - 1), nan=_BINS).astype("u1"))
 
 
-_BIN_OF_ROUNDED = _computed_bins(np.arange(0, 2**32, 2**ROUNDED_OFF, "u4").view("f4"))
+_BIN_OF_ROUNDED = _computed_bins(np.arange(0, 2**32, 2**ROUNDED_OFF, dtype="u4").view("f4"))
 
 
 def _bins(significance: Array) -> Array:
@@ -30,7 +30,7 @@ def _bins(significance: Array) -> Array:
     if significance.dtype == "f4":
         bits = significance.view("u4")
         if not np.bitwise_or.reduce(bits) % 2**ROUNDED_OFF:
-            return _BIN_OF_ROUNDED.take(bits >> ROUNDED_OFF)
+            return np.asarray(_BIN_OF_ROUNDED.take(bits >> ROUNDED_OFF))
     return _computed_bins(significance)
 
 
