@@ -34,6 +34,7 @@ def _generate(study: str, role: str, count: int, path: Path) -> tuple[float, Non
     jets = join(parts)
     shuffled = join([jets[np.random.default_rng(1).permutation(len(jets))]])
     settings = loaded.taggers["transformer"].model_dump(include={"features", "tokens"})
+    settings["features"] = [name for name in settings["features"] if name in jets.fields]
     target = np.argmax(np.asarray(shuffled.label)[:, None] == list(loaded.labels.values()), axis=1)
     path.write_bytes(pickle.dumps((settings, shuffled, target)))
     return 0, None

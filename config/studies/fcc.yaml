@@ -23,14 +23,13 @@ sizes:  # Taus are easy to tag and slow to generate.
 trainings: pooled
 taggers:
   bdt: {label: BDT, trees: 150, learning_rate: 0.15, replicas: 0, scans: frozen}
-  transformer: {label: Transformer, features: all, head: [128, 64], epochs: 6, replicas: 3, warm_start: {epochs: 2}}
+  transformer: {label: Transformer, features: all, head: [128, 64], epochs: 6, replicas: 4, warm_start: {epochs: 2, shared: true}}
 
 scans:
   radius:
     label: Innermost radius (mm)
     setting: detector.layers.vertex1.radius
     values: [18.7]
-    replicas: true
     systematic: false
   material:
     label: Vertex material (scale)

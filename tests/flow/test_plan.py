@@ -384,7 +384,8 @@ KINDS = {
         "feed_forward: 8; head: 8; norm: post; activation: selu; batch_norm: true; dropout: 0.1;"
         "epochs: 2; patience: 2; batch_size: 64; learning_rate: 0.1; weight_decay: 0; warm_up: 0;"
         "final_rate: 1; origin_task: 0; vertex_task: 1; threads: 2; device: cpu;"
-        "optimiser: adamw; warm_start.epochs: 1; warm_start.rate_scale: 1",
+        "optimiser: adamw; warm_start.epochs: 1; warm_start.rate_scale: 1;"
+        "warm_start.shared: true & taggers.own.replicas: 2",
     ),
     "variable": ("features: weight_d0", "features: weight_z0"),
     "estimator": (
@@ -556,6 +557,8 @@ def test_a_warm_start_goes_on_from_nominals_fit_on_sample_a():
     asking = Plan("tiny", study_with("replicas: null & scans.resolution.replicas: true"))
     counts = [len(asking.retrained(p, "bdt")) for p in ("resolution_1.5", "size_500_1000")]
     assert counts == [6, 1]
+    shared = Plan("tiny", study_with(f"{own} & taggers.net.warm_start.shared: true"))
+    assert shared.start("resolution_1.5", "net.replica1")[0]["start"] == "net.start"
     cold = Plan("tiny", study_with(f"{own} & scans.resolution.warm_start: false"))
     assert started_at("resolution_1.5", cold) == "resolution_1.5"
     with pytest.raises(UserError, match=r"taggers\.net\.warm_start: is for single and pooled"):

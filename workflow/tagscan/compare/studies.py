@@ -40,7 +40,12 @@ class Finished:
             raise UserError(f"{folder}: is not finished. Run its study up to the report.")
         provenance = results.provenance()
         simulated = tuple(provenance.get("simulated", ()))
-        return cls(name, provenance["settings"], PointEvaluation.load(stored), simulated)
+        evaluation, taggers = PointEvaluation.load(stored), provenance["settings"]["taggers"]
+        # Replicas that share a first fit do not show how far another study's training may differ.
+        shared = {n for n, own in taggers.items() if (own.get("warm_start") or {}).get("shared")}
+        for measure in (m for m in evaluation.metrics if m.series.tagger in shared):
+            evaluation.metrics[measure] = replace(evaluation.metrics[measure], replicas=np.empty(0))
+        return cls(name, provenance["settings"], evaluation, simulated)
 
     @cached_property
     def signal(self) -> str | None:

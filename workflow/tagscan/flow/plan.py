@@ -234,7 +234,8 @@ class Plan:
             parts = self.training_parts(at, tagger + _START) if cold else None
             return self._training(at, tagger, True), parts
 
-        return [{"started_at": self._simplest(point, first), "start": model + _START}]
+        start = tagger if self._at(point).taggers[tagger].shares_start else model
+        return [{"started_at": self._simplest(point, first), "start": start + _START}]
 
     def retrained(self, point: str, tagger: str) -> Names:
         """`trained_at` and `model`: the training for a point, if it has one, and its replicas."""

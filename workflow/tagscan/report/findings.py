@@ -34,6 +34,8 @@ from tagscan.study.scans import Value
 from tagscan.study.schema import Published, Study
 from tagscan.taggers.base import MAX_REPLICAS
 
+_KEEP_THE_START = {"detector", "reconstruction", "modelling"}
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -163,7 +165,23 @@ class Findings:
             return None
         if above.value == below.value and np.array_equal(above.deviations, below.deviations):
             return ratio(above, below)  # The two are one model on the same jets, or act as such.
+        if self._first_fit_counts(measure.series, reference):
+            return ratio(replace(above, replicas=np.empty(0)), below)
         return ratio(above, below, self._scatter(measure, reference))
+
+    def _first_fit_counts(self, *series: Series) -> bool:
+        """Whether a ratio has noise from a first fit that the replicas share, and so cannot show.
+
+        That noise cancels only between points that go on from nominal's fit of one tagger.
+        """
+        study = self.study
+        if not any(study.taggers[own.tagger].shares_start for own in series):
+            return False
+        points = (parse_point(study, own.trained_on) for own in series)
+        scans = [study.scans[scan] for point in points for scan, _ in point.values]
+        changed = {path.partition(".")[0] for scan in scans for path in scan.setting}
+        warm = all(scan.warm_start for scan in scans) and changed <= _KEEP_THE_START
+        return not warm or len({own[1:3] for own in series}) > 1
 
     def double_ratio(self, measure: Measure, others: Sequence[Series]) -> Ratio | None:
         """The measure over its first other series, divided by the second over the third."""
@@ -172,6 +190,8 @@ class Findings:
         if len(found) < len(four):
             return None
         above, below = _product(found[0], found[3]), _product(found[1], found[2])
+        if self._first_fit_counts(measure.series, *others):
+            return ratio(replace(above, replicas=np.empty(0)), below)
         if self.study.replicas or all(self.same_model(measure.series, other) for other in others):
             return ratio(above, below)
         nominal = self._log_replicas(measure._replace(series=measure.series.at_nominal))

@@ -38,7 +38,7 @@ def contrasts(findings: Findings) -> Iterator[Contrast]:
             subject = (
                 f"{findings.tagger_label(one.tagger)}, {one.training} against {other.training}"
             )
-        replicas = min(findings.study.replicas_of(tagger) for tagger, _ in pair)
+        replicas = min(findings.study.whole_replicas_of(tagger) for tagger, _ in pair)
         yield Contrast(subject, one, other, replicas)
 
 

@@ -35,11 +35,12 @@ def priorities(findings: Findings) -> dict[str, list[Effect]]:
     """By the name of each signal's first pair, the effects on the leading tagger, the largest
     first. Scans that only reweight are no choices, and are left out."""
     found: dict[str, list[Effect]] = {}
-    signals = set()
+    signals, taggers = set(), findings.study.taggers
+    # A design is judged after retraining, so a tagger that is only frozen comes last.
+    names = sorted(scanned(findings), key=lambda name: taggers[name].scans != "retrain")
+    order = list(map(findings.main, names))
     for name, pair in findings.study.evaluation.pairs.items():
-        mains = [
-            s for s in map(findings.main, scanned(findings)) if s in pair_series(findings, name)
-        ]
+        mains = [s for s in order if s in pair_series(findings, name)]
         effects = list(_effects(findings, name, mains[0])) if mains else []
         if len(effects) > 1 and pair.signal not in signals and len(found) < _MOST_SIGNALS:
             found[name] = sorted(effects, key=lambda effect: -effect.size)

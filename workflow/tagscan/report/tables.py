@@ -220,6 +220,8 @@ def _training_scatter(findings: Findings) -> Iterator[Block]:
         note = (
             "The standard deviation over replicas: trainings with other seeds, on resampled events."
         )
+        if any(findings.study.taggers[s.tagger].shares_start for s in lines):
+            note += " With a shared warm start it is that of the further training alone."
         yield Block(f"Noise from training in {words}", _by_working_point(findings), rows, note)
 
 

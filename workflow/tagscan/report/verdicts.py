@@ -59,6 +59,11 @@ def caveats(findings: Findings) -> list[str]:
     study, found = findings.study, []
     if names := findings.without_replicas * findings.has_replicas:
         found.append(f"Noise from training is not measured for {listing(names)}.")
+    for name in (name for name, own in study.taggers.items() if own.shares_start):
+        found.append(
+            f"The replicas of {findings.tagger_label(name)} repeat its further training, from one "
+            "first network. That gives the noise of its shifts, but not of its level."
+        )
     if missing := len(list(unmatched(study))):
         found.append(
             f"Of the {len(study.published)} published values, {missing} are left out: this study "

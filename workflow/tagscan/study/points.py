@@ -117,7 +117,7 @@ def table_points(study: Study) -> dict[str, list[Point]]:
     tables |= {grid: points_of(study, *scans) for grid, scans in study.grids.items()}
     if varied := [point for scan in study.scans for point in variations(study, scan) if point]:
         tables[SYSTEMATICS] = [Point(), *varied]
-    if any(all(study.replicas_of(name) for name, _ in pair) for pair in study.contrasts):
+    if any(all(study.whole_replicas_of(name) for name, _ in pair) for pair in study.contrasts):
         tables[MEAN_RATIOS] = [Point()]
     return tables
 

@@ -309,6 +309,10 @@ class Study(Settings):
         given = (settings.replicas, self.replicas, NOMINAL_REPLICAS)
         return next(count for count in given if count is not None)
 
+    def whole_replicas_of(self, tagger: str) -> int:
+        """Likewise, if the replicas repeat all of the training, as comparing methods needs."""
+        return 0 if self.taggers[tagger].shares_start else self.replicas_of(tagger)
+
     @property
     def contrasts(self) -> list[tuple[tuple[str, Training], tuple[str, Training]]]:
         """The methods to compare, as (tagger, training): trainings first, and then taggers."""

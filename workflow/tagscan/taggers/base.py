@@ -153,6 +153,11 @@ class Tagger(Settings):
         """With a warm start, the settings of the fit from nothing and of the one that follows."""
         return None
 
+    @property
+    def shares_start(self) -> bool:
+        """Whether its replicas repeat only the further training of a warm start."""
+        return False
+
     def for_stage2(self) -> "Tagger":
         """The settings for the cascade's second fit."""
         return self

@@ -84,6 +84,10 @@ class Module(_Loop):
     def stages(self) -> tuple[Self, Self] | None:
         return Transformer.stages(self)
 
+    @property
+    def shares_start(self) -> bool:
+        return self._carrier.shares_start
+
     def fit(self, training_set: TrainingSet) -> Table:
         return self._carrier.fit(training_set)
 

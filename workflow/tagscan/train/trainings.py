@@ -17,6 +17,7 @@ from tagscan.data.traits import LIKELIHOODS
 from tagscan.errors import UserError
 from tagscan.taggers.base import Tagger, TrainingSet, Validation
 from tagscan.train.disjoint import require_disjoint
+from tagscan.train.joining import joined
 from tagscan.train.merit import merit, overall
 from tagscan.train.model import SHARES, Model, discriminant, gate
 from tagscan.train.selection import ranking
@@ -50,21 +51,22 @@ def train(
     pipeline, revision = header["pipeline"], header.get("revision", 1)
     model = Model(params, pipeline, short_names(paths), templates, fits={}, revision=revision)
     kept = sorted({*tagger.features, *tagger.lists, *_BOOKKEEPING})
-    parts = {
-        role: [
-            with_jet_weights(p, templates)[kept] for p in _parts(params, paths, role, model.fields)
-        ]
-        for role in params.samples
-    }
-    groups = {
-        role: np.unique(np.concatenate([np.asarray(p.group) for p in own]))
-        for role, own in parts.items()
-    }
-    require_disjoint({str(role): own for role, own in groups.items()})
-    model = replace(model, groups=np.sort(np.concatenate(list(groups.values()))))
+    groups: dict[str, list[Array]] = {role: [] for role in params.samples}
+
+    def read(*roles: Role) -> Iterator[Awkward]:
+        for role in (role for role in roles if role in params.samples):
+            for part in _parts(params, paths, role, model.fields):
+                groups[role].append(np.unique(np.asarray(part.group)))
+                yield with_jet_weights(part, templates)[kept]
+
+    samples: dict[Role, Awkward]
     if params.trainings == ("pooled",):  # No fit tells them apart, and a second join takes memory.
-        parts["A"] += parts.pop("C", [])
-    samples = {role: join(parts.pop(role)) for role in list(parts)}
+        samples = {"A": joined(read("A", "C")), "validation": joined(read("validation"))}
+    else:
+        samples = {role: joined(read(role)) for role in params.samples}
+    distinct = {role: np.unique(np.concatenate(own)) for role, own in groups.items()}
+    require_disjoint(distinct)
+    model = replace(model, groups=np.sort(np.concatenate(list(distinct.values()))))
     if start:
         first = Model.load(start)
         tagger = tagger.model_copy(update={"features": first.params.tagger.features})

@@ -33,6 +33,7 @@ class WarmStart(Settings):
 
     epochs: Annotated[Integer, Field(ge=1, le=10_000)] = 2
     rate_scale: Annotated[Number, Field(gt=0, le=1)] = 0.3
+    shared: bool = False  # Replicas then go on from the main training's first network.
 
 
 class Transformer(Tagger):
@@ -133,6 +134,10 @@ class Transformer(Tagger):
         first = self.model_copy(update={"warm_start": None})
         further = {"epochs": warm.epochs, "learning_rate": warm.rate_scale * self.learning_rate}
         return first, first.model_copy(update=further)
+
+    @property
+    def shares_start(self) -> bool:
+        return bool(self.warm_start and self.warm_start.shared)
 
     def network(self, outputs: int, training: bool = False) -> "Network":
         """Its untrained network."""
