@@ -25,7 +25,7 @@ def _inputs(
     """
     batch = tokens.batch(rows)
     places = torch.from_numpy(np.concatenate(batch.places)).argsort()
-    features = torch.block_diag(
+    features = torch.block_diag(  # type: ignore[no-untyped-call]
         *(torch.nn.functional.pad(x, (0, 1), value=1) for x in batch.tokens)
     )
     momenta = []
@@ -58,7 +58,8 @@ def fit(ours: Any, jets: Awkward, target: Array, held_out: Awkward) -> tuple[flo
         start, late = time.process_time(), max(number / len(batches) - 1 + _DECAYING, 0)
         optimiser.param_groups[0]["lr"] = _RATE * 0.01 ** (late / _DECAYING)
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(network(*inputs), torch.tensor(target[rows])).backward()
+        loss: Any = torch.nn.functional.cross_entropy(network(*inputs), torch.tensor(target[rows]))
+        loss.backward()
         optimiser.step()
         seconds += time.process_time() - start
     tokens, logits = (

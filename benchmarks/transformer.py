@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from tagscan.data.samples import Role
 from tagscan.flow.request import LIBRARY
 from tagscan.taggers.base import TrainingSet
 from timing import Bench, against, alone
@@ -21,7 +22,7 @@ PADDED = "63be8b3"  # a commit with the network of 0.2.0, which pads groups of l
 _STUDIES = ("paper_modern", "fcc")
 
 
-def _generate(study: str, role: str, count: int, path: Path) -> tuple[float, None]:
+def _generate(study: str, role: Role, count: int, path: Path) -> tuple[float, None]:
     from tagscan.data.candidates import join
     from tagscan.data.events import read_events
     from tagscan.generate.shards import generate_shard
@@ -40,7 +41,7 @@ def _generate(study: str, role: str, count: int, path: Path) -> tuple[float, Non
     return 0, None
 
 
-def _jets(bench: Bench, study: str, role: str = "A") -> Path:
+def _jets(bench: Bench, study: str, role: Role = "A") -> Path:
     """A file of the study's inputs, some of its jets, and their classes."""
     if not (path := bench.folder / f"{study}_{role}.pickle").exists():
         alone(_generate, study, role, JETS if role == "A" else HELD_OUT, path)

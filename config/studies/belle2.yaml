@@ -16,7 +16,7 @@ trainings: pooled
 replicas: 0  # Each would take as long as the rest of the study.
 taggers:
   bdt: {label: Category BDT, features: categories, trees: 1200, depth: 7, min_child_weight: 50, subsample: 0.7}
-  transformer: {label: Transformer, epochs: 7}
+  transformer: {label: Transformer, epochs: 9}
 
 scans:
   identification:

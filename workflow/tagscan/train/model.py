@@ -126,6 +126,8 @@ class Model:
             header["ranking"] = {}
             for trial in header["cut_trials"]:
                 trial["merit"] = trial.pop("rejection")
+        if header["order"]["tagger"]["kind"] == "transformer":
+            header["order"]["tagger"].setdefault("optimiser", "adamw")  # the only one before Muon
         params = TrainParams.model_validate(header["order"])
         if header["version"] < 3:
             arrays["group_steps"] = np.empty(0, "i8")

@@ -160,7 +160,7 @@ class Transformer(Tagger):
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
     def seconds_per_million(self, classes: int) -> float:
-        return 2.7 * self.epochs * self.scoring_seconds_per_million()
+        return 3 * self.epochs * self.scoring_seconds_per_million()
 
     def scoring_seconds_per_million(self) -> float:
         """At fifteen tokens a candidate, on one core."""
@@ -168,4 +168,4 @@ class Transformer(Tagger):
         return 8 + self.blocks * weights / 1200
 
     def kilobytes_per_jet(self) -> float:
-        return 4.0
+        return 3.0

@@ -49,8 +49,9 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, None, None, None]:
         """The gradient for the queries, keys and values."""
-        found = torch.empty(ctx.saved[0].shape)
-        _gradients(*ctx.saved, outer[0].contiguous().numpy(), found.numpy())
+        given, first, scale, weights, kept = ctx.saved
+        back, found = outer[0].contiguous().numpy(), torch.empty(given.shape)
+        _gradients(given, first, scale, weights, kept, back, found.numpy())
         return found, None, None, None
 
 

@@ -40,7 +40,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, *index: Any) -> 
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """matrix[row, column : column + LANES], of a matrix with contiguous rows."""
 
@@ -50,7 +50,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _LANES(matrix, types.intp, types.intp), code
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, values: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Put the values where `load` would take them from."""
 
@@ -60,7 +60,7 @@ def store(_: Any, values: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.void(values, matrix, types.intp, types.intp), code
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def filled(_: Any, value: Any) -> Any:
     """One number in every lane."""
 

@@ -22,7 +22,7 @@ class Padded:
 
     def padded(self, tokens: Tensor) -> Tensor:
         """From [token, ...] to [candidate, slot, ...]."""
-        return tokens.unflatten(0, self.mask.shape)  # type: ignore[no-any-return]
+        return torch.unflatten(tokens, 0, self.mask.shape)
 
     def unpadded(self, slots: Tensor) -> Tensor:
         """The inverse of `padded`."""

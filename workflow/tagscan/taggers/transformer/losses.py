@@ -31,12 +31,12 @@ def auxiliary(
         return loss
     kind = 1 + list(settings.lists).index(settings.track_list)
     items, places = batch.items[kind], batch.places[kind]
-    if settings.origin_task and (known := (origins := truth["origin"][items]) >= 0).any():
+    if settings.origin_task and (given := (origins := truth["origin"][items]) >= 0).any():
         # With the classes first, the softmax runs along the tracks, and is several times as fast.
         logits = (
-            network.origin(encoded).index_select(0, tokens.tensor(places[known])).T.contiguous()
+            network.origin(encoded).index_select(0, tokens.tensor(places[given])).T.contiguous()
         )
-        origin = tokens.tensor(origins[known].astype("i8"))
+        origin = tokens.tensor(origins[given].astype("i8"))
         loss = loss - settings.origin_task * logits.log_softmax(0).gather(0, origin[None]).mean()
     if settings.vertex_task:
         known = np.flatnonzero((start := truth["start"][items]) >= 0)

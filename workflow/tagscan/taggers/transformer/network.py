@@ -148,7 +148,7 @@ class Network(nn.Module):
             logits[batch.rows] = self(batch)[0].cpu().numpy()
         return logits
 
-    def hidden_matrices(self) -> list[nn.Parameter]:
+    def hidden_matrices(self) -> list[Tensor]:
         """The weights of all linear layers but those that give an output."""
         layers = (layer for own in (self.embed, self.blocks, self.head) for layer in own.modules())
         return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]

@@ -1,7 +1,7 @@
 """The steps of a training: Muon for the hidden layers' matrices, and AdamW for all else."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 _MOMENTUM = 0.95
 _ITERATION = (3.4445, -4.7750, 2.0315)  # of Newton and Schulz, from Jordan et al. (2024)
@@ -14,7 +14,7 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own works in bfloat16, which on most CPUs takes a third of a small network's time.
     """
 
-    def __init__(self, matrices: list[nn.Parameter], weight_decay: float) -> None:
+    def __init__(self, matrices: list[Tensor], weight_decay: float) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()
@@ -37,7 +37,7 @@ class Muon(torch.optim.Optimizer):
 def orthogonalised(matrices: Tensor) -> Tensor:
     """[matrix, row, column], no higher than wide, with singular values between 0.6 and 1.2."""
     a, b, c = _ITERATION
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
         square = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(square, square, square, beta=b, alpha=c), x, beta=a)
