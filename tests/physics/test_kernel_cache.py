@@ -1,3 +1,4 @@
+import runpy
 from collections import namedtuple
 
 import numpy as np
@@ -23,9 +24,9 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def called(argument=2.0, formula="x * TABLE[1]", table=(0, 3), before=""):
+def called(argument=2.0, formula="x * TABLE[1]", table=(0, 3), before="", **more):
     """The result of a kernel that is defined afresh, and whether it came from the cache."""
-    scope = {"__name__": __name__, "kernel": kernel, "TABLE": np.array(table)}
+    scope = {"__name__": __name__, "kernel": kernel, "TABLE": np.array(table)} | more
     exec(before + SOURCE.format(formula=formula), scope)
     return scope["outer"](argument), bool(scope["outer"].stats.cache_hits)
 
@@ -41,6 +42,15 @@ def test_a_kernel_compiles_again_only_when_what_it_uses_changes():
 def test_the_order_of_an_arguments_fields_counts():
     assert called(Pair(1.0, 5.0), "x.a") == (2, False)
     assert called(Swapped(1.0, 5.0), "x.a") == (6, False)
+
+
+def test_an_edit_of_an_intrinsic_counts(tmp_path):
+    for instruction, expected in (("fadd", 7), ("fmul", 10)):
+        (file := tmp_path / "lowered.py").write_text(
+            "from numba.extending import intrinsic\n@intrinsic\ndef own(_, x):\n"
+            f"    return x(x), lambda _, builder, __, given: builder.{instruction}(*given, *given)"
+        )
+        assert called(3.0, "own(x)", own=runpy.run_path(file)["own"]) == (expected, False)
 
 
 def test_a_damaged_cache_is_mended(cache):

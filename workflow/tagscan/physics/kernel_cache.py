@@ -21,7 +21,7 @@ import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core import bytecode, caching, compiler, serialize
+from numba.core import bytecode, caching, compiler, extending, serialize
 
 _LIBRARIES = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _SECONDS_KEPT = 30 * 86400  # once a kernel has been compiled in another form
@@ -77,6 +77,8 @@ def _described(value: Any, seen: dict[Any, int]) -> Any:
     """What the compiler takes from a value, in a form whose `repr` is the same in any process."""
     if isinstance(value, numba.core.dispatcher.Dispatcher):
         return sorted(value.targetoptions.items()), _described(value.py_func, seen)
+    if isinstance(value, extending._Intrinsic):  # Its file may teach numba any types and operators.
+        return value, Path(value._defn.__code__.co_filename).read_bytes()
     if isinstance(value, FunctionType):
         return seen[value] if value in seen else _function(value, seen)
     if isinstance(value, CodeType):
