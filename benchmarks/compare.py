@@ -15,6 +15,7 @@ from pathlib import Path
 
 import fcc
 import hepmc
+import ntuples
 import stages
 import studies
 import taggers
@@ -32,6 +33,7 @@ ROWS = {
     "layers": stages.layers,
     "fcc": fcc.fcc,
     "hepmc": hepmc.hepmc,
+    "evaluate": ntuples.evaluate,
     "bdt": taggers.bdt,
     "ann": taggers.ann,
     "forest": taggers.forest,

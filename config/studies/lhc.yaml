@@ -38,6 +38,7 @@ scans:
     label: Scale of the track widths
     setting: detector.resolution_scale
     values: [0.75, 1.25]
+    systematic: false
   mismodel:
     label: True over assumed track widths
     setting: detector.mismodel_scale

@@ -34,7 +34,8 @@ def fit(settings: Transformer, training_set: TrainingSet) -> Table:
     training, held_out = Training(settings, training_set), training_set.validation.as_trained()
     if not len(held_out.target):
         raise UserError("no candidate of the validation sample is left to stop on")
-    network, validation = training.network, Tokens(settings, held_out.candidates, training.network)
+    network = training.network
+    validation = Tokens(settings, held_out.candidates, network, half=True)
     judged = (
         torch.from_numpy(held_out.target),
         torch.from_numpy(held_out.weight / held_out.weight.mean()),

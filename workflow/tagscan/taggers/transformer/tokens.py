@@ -40,7 +40,7 @@ class Tokens:
     def __init__(
         self, settings: Transformer, candidates: Awkward, network: "Network", half: bool = False
     ) -> None:
-        """Training tokens are most of a job's memory, and can be held at `half` the precision."""
+        """A training's tokens are much of its memory, and can be held at `half` the precision."""
         self._device = network.device
         self._counts = [np.ones(len(candidates), np.int64)]
         self._counts += [lengths(candidates[name]) for name in settings.tokens]
