@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from tagscan.arrays import Array, Table, offsets, owners, pairs, take
+from tagscan.arrays import Array, Table, pairs, take
 from tagscan.data.lists import flat, lengths, lists, records
 from tagscan.data.truth import Origin
 from tagscan.generate.record import MOMENTUM, with_direction
-from tagscan.physics.anti_kt import small_events_jets
 from tagscan.physics.jets import anti_kt
 from tagscan.sources.base import Jets
 
 HADRON_MIN_PT = 5.0  # GeV
 HADRON_CONE = 0.3
-_SMALL_EVENT = 400  # particles, beyond which FastJet is the faster
 
 
 def squared_distance(eta1: Array, phi1: Array, eta2: Array, phi2: Array) -> Array:
@@ -33,22 +31,12 @@ def cluster(particles: Table, settings: Jets) -> Table:
     order = np.argsort(particles["event"], kind="stable")
     counts = np.bincount(particles["event"])
     events = np.flatnonzero(counts)
-    momenta = {name: particles[name].take(order) for name in MOMENTUM}
-    jets, lists_of_jets = _jets(momenta, counts[events], settings)
-    jets = with_direction(jets | {"event": events[lists_of_jets]})
+    momenta = records({name: particles[name].take(order) for name in MOMENTUM}, "Momentum4D")
+    found = anti_kt(lists(momenta, counts[events]), settings.radius, settings.min_pt)
+    jets = {name: flat(found[name]) for name in MOMENTUM}
+    jets = with_direction(jets | {"event": np.repeat(events, lengths(found))})
     jets = {name: jets[name] for name in ("event", "pt", "eta", "phi")}
     return take(jets, np.abs(jets["eta"]) < settings.max_eta)
-
-
-def _jets(momenta: Table, counts: Array, settings: Jets) -> tuple[Table, Array]:
-    """The jets of these lists of momenta, and the list of each. Both routes give the same."""
-    cuts = float(settings.radius), float(settings.min_pt)
-    if counts.max(initial=0) <= _SMALL_EVENT and momenta["px"].all():
-        columns = np.array(list(momenta.values()), "f8")
-        columns, owner = small_events_jets(columns, offsets(counts), *cuts)
-        return dict(zip(MOMENTUM, columns, strict=True)), owner
-    found = anti_kt(lists(records(momenta, "Momentum4D"), counts), *cuts)
-    return {name: flat(found[name]) for name in MOMENTUM}, owners(lengths(found))
 
 
 def match(jets: Table, quarks: Table, cone: float) -> Table:
