@@ -115,6 +115,30 @@ def test_the_example_of_layers_is_a_detector():
     assert set(shapes) == {"barrel", "disks", "chamber"}
 
 
+def prose(path):
+    return re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+
+
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(path))
+    return {
+        "",
+        *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
+    }
+
+
+def test_every_link_leads_somewhere_and_every_page_and_figure_is_reached():
+    broken, reached = [], set()
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r'(?:\]\(|src=")([^)":]+)[)"]', prose(path)):
+            name, _, anchor = link.partition("#")
+            reached.add(target := (path.parent / name).resolve() if name else path)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{path.name}: {link}")
+    assert not broken, "\n".join(broken)
+    assert {*ROOT.glob("docs/**/*.*")} - reached == set()
+
+
 @pytest.mark.parametrize("name", ["configuration.md", "channels.md", "report.md"])
 def test_the_examples_that_are_whole_studies_load(name, tmp_path):
     blocks = re.findall(r"```yaml\n(.*?)```", page(name), re.DOTALL)
