@@ -8,7 +8,7 @@ from typing import Any
 import pyhepmc
 from xopen import xopen
 
-from tagscan.generate import pythia
+from tagscan.generate import pythia, showered
 from tagscan.generate.shards import generate_shard
 from tagscan.sources.files import Files
 from timing import Bench, against, alone
@@ -67,13 +67,16 @@ def _loop(path: Path) -> tuple[float, int]:
     return time.process_time() - start, count
 
 
-def _shard(path: Path) -> tuple[float, None]:
-    import tagscan.generate.files  # noqa: F401  (Both sides leave out their imports.)
-
-    start, source = time.process_time(), Files(files=(str(path),))
+def _shard(path: Path) -> tuple[float, float]:
+    """The second reading, since numba imports its libraries during the first; and that first."""
+    source, seconds = Files(files=(str(path),)), []
     (shard,) = source.shards("test", {})
-    generate_shard(source, shard, 1, path.with_name("shard.root"), path.with_name("history.root"))
-    return time.process_time() - start, None
+    for _ in range(2):
+        showered._decayer.cache_clear()  # Pythia's set-up counts both times.
+        start = time.process_time()
+        generate_shard(source, shard, 1, path.with_name("shard"), path.with_name("history"))
+        seconds.append(time.process_time() - start)
+    return seconds[1], seconds[0]
 
 
 def hepmc(bench: Bench) -> Iterator[str]:
@@ -83,5 +86,5 @@ def hepmc(bench: Bench) -> Iterator[str]:
             if theirs.found != count:
                 raise SystemExit(f"{path}: pyhepmc read {theirs.found} of {count} events")
             size = f"{count} {name}, {path.name[2:]}, {path.stat().st_size / 1e6:.0f} MB"
-            yield f"{against(ours, 'the loop', theirs)} ({size})"
-    yield "CPU time. Ours has Pythia's set-up, the remaining decays, the jets and the writing too."
+            yield f"{against(ours, 'the loop', theirs)} ({size}; {ours.found:.2f} s at first)"
+    yield "CPU time without imports. Ours has Pythia's set-up, decays, jets and writing too."
