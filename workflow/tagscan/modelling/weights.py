@@ -14,6 +14,7 @@ _LAMBDA_TO_PROTON = 0.641  # its branching fraction
 _ENOUGH_EVENTS = 100  # to be sure that a record without any splitting hides its shower
 _SIGMAS = 4  # beyond which a species' mean proper time is not Pythia's
 _NEIGHBOURS = 100  # the most events that one production event has
+_FEW_HADRONS = 20  # as in a shard of taus, where it is chance what cannot be reached
 _NEWTON_STEPS = 50
 
 
@@ -69,6 +70,8 @@ def species_weights(pdg: Array, scales: dict[str, float]) -> Array:
     if 1 not in scales.values() or not (free := weights == 1).any():
         return np.asarray(weights / weights.mean())
     if (rest := len(pdg) - weights[~free].sum()) < 0:
+        if len(pdg) < _FEW_HADRONS:
+            return np.asarray(weights / weights.mean())
         share = weights[~free].sum() / len(pdg)
         raise ValueError(f"the scaled species would make up {share:.0%} of all. Scale all four.")
     weights[free] = rest / free.sum()
@@ -91,6 +94,8 @@ def multiplicity_weights(pdg: Array, charged: Array, shift: float) -> Array:
         if abs(miss := charged.mean() + shift - shares @ mean) < 1e-9:
             return np.asarray(weights[species, charged])
         theta += np.clip(miss / max(shares @ (square - mean**2), 1e-9), -0.2, 0.2)
+    if len(pdg) < _FEW_HADRONS:
+        return np.ones(len(pdg))
     raise ValueError(f"its {len(pdg)} hadrons cannot give a mean that is moved by {shift:g}")
 
 
