@@ -12,7 +12,12 @@ from tagscan.data.history import History, Mark
 from tagscan.errors import UserError
 from tagscan.fields import KeyFault
 from tagscan.modelling.settings import Modelling
-from tagscan.modelling.weights import event_weights, interpolation
+from tagscan.modelling.weights import (
+    event_weights,
+    interpolation,
+    multiplicity_weights,
+    species_weights,
+)
 from tagscan.study.points import pipeline_at
 
 COUNT = 200_000
@@ -132,3 +137,11 @@ def test_the_generators_weights_join_a_users_own_and_spare_the_training_samples(
     assert pipeline_at(study, study, "A") == study.pipeline
     names = pipeline_at(study, study, "test").source.weight_names()
     assert names[:3] == ["mine", "tagscan_fsr_scale_0", "tagscan_fsr_scale_2"]
+
+
+def test_a_shard_with_a_stray_hadron_or_two_does_not_stop_a_study():
+    pdg = np.array([421, 411])
+    np.testing.assert_array_equal(multiplicity_weights(pdg, np.array([2, 3]), -0.05), [1, 1])
+    assert species_weights(pdg, {"Dplus": 2.5, "D0": 1}).mean() == pytest.approx(1)
+    with pytest.raises(ValueError, match="200 hadrons cannot give a mean"):
+        multiplicity_weights(np.tile(pdg, 100), np.tile([2, 3], 100), -0.05)
