@@ -22,7 +22,7 @@ sizes:  # Taus are easy to tag and slow to generate.
 
 trainings: pooled
 taggers:
-  bdt: {label: BDT, trees: 150, learning_rate: 0.15, replicas: 0, scans: frozen}
+  bdt: {label: BDT, trees: 150, depth: 7, learning_rate: 0.15, replicas: 0, scans: frozen}
   transformer: {label: Transformer, features: all, head: [128, 64], epochs: 6, replicas: 4, warm_start: {epochs: 2, shared: true}}
 
 scans:
@@ -49,13 +49,13 @@ scans:
   timing:
     label: Time of flight
     setting: detector.timing.efficiency
-    values: {none: 0}
+    values: {30 ps: 1, none: 0}
     nominal: 30 ps
     systematic: false
   counting:
     label: Cluster counting
     setting: detector.cluster_counting.efficiency
-    values: {none: 0}
+    values: {all: 1, none: 0}
     nominal: all
     systematic: false
   design:
@@ -71,6 +71,7 @@ scans:
     setting: [detector.tracking.scattering_tail, detector.primary_vertex]
     values: {"Gaussian, true": [0, {fitted: false, xy: 0, z: 0}]}
     nominal: tails, fitted
+    ranked: false
     systematic: false
   splitting:
     label: Rate of gluon splitting to bb and cc

@@ -7,7 +7,7 @@ source: {events_per_shard: 5300}
 sizes: {A: 10k, C: 20k, validation: 5k, test: 10k}
 
 taggers:
-  bdt: {trees: 60, learning_rate: 0.2}
+  bdt: {trees: 60, depth: 4, learning_rate: 0.2}
   transformer: {epochs: 3, batch_size: 256, replicas: 0, warm_start: {epochs: 1}}
 
 scans:  # the innermost radius, cluster counting and gluon splitting stay

@@ -168,6 +168,7 @@ CHANGES = {
     "scans.resolution.systematic: false": EVALUATE,
     "scans.resolution.warm_start: false": REPORT,  # No tagger has one.
     "scans.resolution.replicas: true": REPORT,  # The study has none.
+    "scans.resolution.ranked: false": REPORT,
     "scans.resolution.match_spectrum: true": EVALUATE,
     "scans.life: {setting: modelling.b_lifetime, values: 1.1}": EVALUATE,
     "scans.life: {setting: modelling.b_lifetime, values: 1.1, retrain: true}": REWEIGHT,

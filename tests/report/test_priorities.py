@@ -12,7 +12,7 @@ from tagscan.report.priorities import priorities
 FACTORS = {
     "b_vs_uds": {},
     "c_vs_uds": {"radius_18.7": 0.9, "pipe_0.0137": 0.95, "design_cld": 1.2},
-    "s_vs_ud": {"counting_none": 0.5, "splitting_0_0": 3},
+    "s_vs_ud": {"counting_none": 0.5, "splitting_0_0": 3, "simulation_Gaussian-true": 2},
 }
 
 

@@ -19,7 +19,6 @@ taggers:
 scans:
   splitting: null
   radius: null
-  counting: {values: {none: 0, all: 1}}
 """
 
 

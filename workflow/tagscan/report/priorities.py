@@ -51,7 +51,7 @@ def priorities(findings: Findings) -> dict[str, list[Effect]]:
 def _effects(findings: Findings, name: str, main: Series) -> Iterator[Effect]:
     study = findings.study
     metric = headline_of(name, study.evaluation.pairs[name])
-    for scan in (scan for scan, own in study.scans.items() if not own.reweights):
+    for scan in (scan for scan, own in study.scans.items() if own.ranked and not own.reweights):
         for point in (point for point in points_of(study, scan) if point.values):
             there = [s for s in findings.series(point.name) if s.at_nominal == main]
             for series in sorted(there, key=lambda series: series.frozen)[:1]:

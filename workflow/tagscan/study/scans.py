@@ -123,6 +123,7 @@ class Scan(Settings):
     values: Annotated[_Values, Field(min_length=1, max_length=MAX_VALUES)]
     sigma: Annotated[_Values, Field(max_length=2)] = ()  # down and up, or the one that there is
     systematic: bool = True
+    ranked: bool = True
     retrain: bool = True
     warm_start: bool = True
     replicas: bool = False

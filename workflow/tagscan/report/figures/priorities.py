@@ -70,5 +70,5 @@ def _bars(panel: Panel, effects: Sequence[Effect], shown: Array, ink: str, right
     axes.hlines(rows, shown[1], shown[2], color="black", linewidth=1.1)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(len(effects) - 0.3, -0.7)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", which="both", length=0)
     axes.locator_params(axis="x", nbins=4)
