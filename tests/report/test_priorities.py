@@ -35,9 +35,9 @@ def test_each_signal_has_its_retrained_shifts_by_their_size():
         "c_vs_uds": [("design", 1.2), ("radius", 0.9), ("pipe", 0.95)],
         "s_vs_ud": [("counting", 0.5)],
     }
-    (sentence,) = (text for text in opening(findings) if "matters most" in text)
-    assert "for b against ud + s none is significant" in sentence
-    assert "for s against ud it is “Cluster counting” (none instead of all: −50" in sentence
+    (sentence,) = (text for text in opening(findings) if "largest shift for" in text)
+    assert "for b against ud + s is not significant" in sentence
+    assert "for s against ud comes from “Cluster counting” (none instead of all: −50" in sentence
 
 
 def test_replicas_of_a_shared_start_serve_only_shifts_that_share_it():

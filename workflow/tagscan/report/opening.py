@@ -87,7 +87,10 @@ def _pairs(findings: Findings) -> Iterator[str]:
         if found := findings.estimate(metric.of(series)):
             k = metric.factor
             value = Quantity(k * found.value, k * found.low, k * found.high)
-            by_words[metric.words].append(f"{value}{'%' * (metric.factor > 1)} for {pair.title}")
+            text = f"{value}{'%' * (metric.factor > 1)} for {pair.title}"
+            if known := findings.published(metric.of(series)):
+                text += f" (published: {k * known.value:g} ± {k * known.error:g})"
+            by_words[metric.words].append(text)
     if parts := [f"{words} is {listing(values)}" for words, values in by_words.items()]:
         yield f"Its {'; its '.join(parts)}."
 
@@ -177,12 +180,14 @@ def _priorities(findings: Findings) -> Iterator[str]:
                 findings.change_label(top.scan, top.value),
                 starred or bool(top.change.mark),
             )
-            parts.append(f"for {title} it is “{findings.scan_label(top.scan)}” ({value}: {size})")
+            parts.append(
+                f"for {title} comes from “{findings.scan_label(top.scan)}” ({value}: {size})"
+            )
         else:
-            parts.append(f"for {title} none is significant")
+            parts.append(f"for {title} is not significant")
     if parts:
         end = "; the errors leave out the noise of retraining" * starred
-        yield f"As to the change that matters most, {'; '.join(parts)}{end}."
+        yield f"The largest shift {'; that '.join(parts)}{end}."
 
 
 def _scans(findings: Findings) -> Iterator[str]:
