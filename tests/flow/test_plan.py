@@ -349,7 +349,8 @@ OTHERS = {
         ANY_SOURCE
         | under(
             "source",
-            f"card: ['Top:all = on']; energy: 13000; jets_per_shard: 500; {JETS}; {KEEP}",
+            f"card: ['Top:all = on']; energy: 13000; jets_per_shard: 500; {JETS}; {KEEP};"
+            "hadronisations: 2",
             GENERATE,
         ),
     ),

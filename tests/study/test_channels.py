@@ -104,7 +104,7 @@ def test_only_studies_with_a_transformer_need_torch(monkeypatch, tmp_path):
                 r"taggers.transformer: .*pip install 'tagscan\[transformer\]'", str(error)
             )
             needing.add(name)
-    assert needing == {"paper_modern", "lhc", "atlas", "fcc_small", "belle2"}
+    assert needing == {"paper_modern", "lhc", "atlas", "fcc", "fcc_small", "belle2"}
 
 
 def test_a_preset_gives_defaults_that_keys_override():
