@@ -1,5 +1,6 @@
 """Join a sample's parts as they are read, so that a training never holds its candidates twice."""
 
+import mmap
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,19 +10,21 @@ from tagscan.data.lists import flat, lengths, lists, records
 
 
 class _Column:
-    """A large bytearray grows in place, where joining arrays would need room for a copy."""
+    """It grows in pages of its own. Those that it outgrows go back to the system, as the heap's
+    would not, and those that it has not filled take no memory."""
 
     def __init__(self) -> None:
-        self._bytes, self._type = bytearray(), np.dtype(bool)
+        self._room: Array = np.empty(0, bool)
+        self.values = self._room
 
     def extend(self, values: Array) -> None:
-        if (common := np.result_type(self._type, values)) != self._type:
-            self._bytes, self._type = bytearray(self.values.astype(common).data), common
-        self._bytes += np.ascontiguousarray(values, common).tobytes()
-
-    @property
-    def values(self) -> Array:
-        return np.frombuffer(self._bytes, self._type)
+        kind, start = np.result_type(self._room, values), len(self.values)
+        if kind != self._room.dtype or start + len(values) > len(self._room):
+            size = 2 * (start + len(values) + 1) * kind.itemsize
+            self._room = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), kind)
+            self._room[:start] = self.values
+        self.values = self._room[: start + len(values)]
+        self.values[start:] = values
 
 
 def joined(parts: Iterable[Awkward]) -> Awkward:
