@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
 from tagscan.data.samples import Role
 from tagscan.flow.request import LIBRARY
 from tagscan.taggers.base import TrainingSet
-from timing import Bench, against, alone
+from timing import Bench, Used, against, alone
 
-JETS, HELD_OUT = 24_000, 6000
+JETS, HELD_OUT = 12_000, 3000
 PADDED = "63be8b3"  # a commit with the network of 0.2.0, which pads groups of like length
 _STUDIES = ("paper_modern", "fcc")
 
@@ -56,7 +55,7 @@ def _training(path: Path, changes: dict[str, Any], count: int = JETS) -> Any:
 
     torch.set_num_threads(1)
     inputs, jets, target = pickle.loads(path.read_bytes())
-    settings, shares = Transformer(**inputs, **changes), (1.0,) * target.max()
+    settings, shares = Transformer(**inputs | changes), (1.0,) * target.max()
     taught = TrainingSet(
         jets, target, np.ones(len(jets)), shares, 1, auxiliary=settings.auxiliary(jets)
     )
@@ -71,18 +70,19 @@ def _epoch(path: Path, changes: dict[str, Any], parts: int = 1) -> tuple[float, 
     return (time.process_time() - start) * parts, None
 
 
-def _padded_epoch(path: Path) -> tuple[float, int]:
+def _padded_epoch(path: Path, changes: dict[str, Any]) -> tuple[float, int]:
     from padded_encoder import epoch
 
-    return epoch(_training(path, {}).settings, pickle.loads(path.read_bytes())[1])
+    return epoch(_training(path, changes).settings, pickle.loads(path.read_bytes())[1])
 
 
 def encoder(bench: Bench) -> Iterator[str]:
     path = _jets(bench, "paper_modern")
-    ours, theirs = alone(_epoch, path, {}), alone(_padded_epoch, path)
+    tracks = {"tokens": {"tokens": pickle.loads(path.read_bytes())[0]["tokens"]["tokens"]}}
+    ours, theirs = alone(_epoch, path, tracks), alone(_padded_epoch, path, tracks)
     yield against(ours, "TransformerEncoder", theirs)
     yield (
-        f"One epoch of {JETS} jets, without auxiliary tasks: ours does "
+        f"One epoch of {JETS} jets' tracks, without auxiliary tasks: ours does "
         f"{JETS / ours.seconds:.0f} a second. Theirs pads to {theirs.found} tokens."
     )
 
@@ -100,8 +100,11 @@ def epoch(bench: Bench) -> Iterator[str]:
     for study in _STUDIES:
         work = _jets(bench, study), {"origin_task": 0.5}
         ours = alone(_epoch, *work)
-        with patch("sys.path", [str(old / "workflow"), *sys.path]):
-            theirs = alone(_epoch, *work)
+        search = f"PYTHONPATH={old / 'workflow'}:{Path(__file__).parent}"
+        call = f"_epoch(Path({str(work[0])!r}), {work[1]})"
+        code = f"from transformer import Path, _epoch; print({call}[0])"
+        run = bench.command(["env", search, sys.executable, "-c", code], bench.scratch)
+        theirs = Used(float(run.found.split()[-1]), run.megabytes)
         yield f"{study}: {against(ours, 'padded', theirs)}; {JETS / ours.seconds:.0f} jets a second"
 
 
