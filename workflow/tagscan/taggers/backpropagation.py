@@ -1,8 +1,7 @@
 """Adam's steps for a network with one layer of sigmoid nodes, in single precision.
 
-The candidates run along the last axis. NumPy does the products, sums and tanh, and kernels all that
-lies between them, since most of a step would else go on starting small operations.
-sigmoid(x) = (1 + tanh(x / 2)) / 2, so the products take the weights halved.
+The candidates run along the last axis, so that the processor takes several at a time. A block of
+them goes forwards and backwards while it is still in the cache.
 """
 
 import math
@@ -10,10 +9,11 @@ import math
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.physics.compiled import inner
+from tagscan.physics.compiled import inner, reordered
 
 _MOMENTUM, _MEMORY = 0.9, 0.999
-_HALF, _ONE, _QUARTER = np.float32(0.5), np.float32(1), np.float32(0.25)
+_BLOCK = 512
+_ZERO, _ONE, _SATURATED = np.float32(0), np.float32(1), np.float32(20)
 
 
 class Descent:
@@ -27,18 +27,13 @@ class Descent:
             (a[: first.size].reshape(first.shape), a[first.size :].reshape(second.shape))
             for a in (self._weights, self._slope)
         )
-        self._second, self._biases = self.layers[1][:, :-1], self.layers[1][:, -1]
+        # A block's hidden nodes and a row of ones; its outputs; and a spare row.
+        rows = (len(first) + 1, len(second), 1)
+        self._room = tuple(np.ones((count, _BLOCK), "f4") for count in rows)
 
     def find_slopes(self, inputs: Array, wanted: Array, weight: Array) -> None:
         """Find a batch's gradient. `inputs` end in a row of ones; `wanted` has one per output."""
-        hidden = (self.layers[0] * _HALF) @ inputs
-        np.tanh(hidden, hidden)
-        error = self._errors(hidden, wanted, weight)
-        totals, products = np.add.reduce(error, 1), error @ hidden.T
-        _to_derivatives(hidden)
-        for k in range(len(error)):
-            sums = hidden @ (inputs * error[k]).T
-            _add_slopes(k, totals, products, sums, self.layers[1], *self.slopes)
+        _add_slopes(inputs, wanted, weight, self.layers, self.slopes, self._room)
 
     def step(self, rate: float) -> None:
         """Move the weights down the slopes, and clear those."""
@@ -46,51 +41,110 @@ class Descent:
         rate = rate * math.sqrt(1 - _MEMORY**self._steps) / (1 - _MOMENTUM**self._steps)
         _adam(self._weights, self._slope, self._moments, rate, self._decay)
 
-    def _errors(self, hidden: Array, wanted: Array, weight: Array) -> Array:
-        """[output, candidate]: the slope of the mean loss in each logit."""
-        halved = self._second * _HALF
-        logits: Array = halved @ hidden
-        offsets = np.add.reduce(halved, 1)
-        if len(logits) == 1:
-            logits += self._biases[0] + offsets[0]
-            logits *= _HALF
-            _to_errors(np.tanh(logits, logits), wanted, weight, _HALF, _HALF)
-            return logits
-        logits += (self._biases + offsets)[:, None]
-        shares: Array = np.exp(logits - logits.max(axis=0))
-        shares /= shares.sum(axis=0)
-        _to_errors(shares, wanted, weight, _ONE, np.float32(0))
-        return shares
 
-
-@inner
-def _to_errors(
-    values: Array, wanted: Array, weight: Array, scale: np.float32, shift: np.float32
-) -> None:
-    """Replace values, which give probabilities once scaled and shifted, by weighted errors."""
-    count = np.float32(len(weight))
-    for k in range(len(values)):
-        for i in range(len(weight)):
-            values[k, i] = (values[k, i] * scale + shift - wanted[k, i]) * (weight[i] / count)
-
-
-@inner
-def _to_derivatives(tanh: Array) -> None:
-    for j in range(len(tanh)):
-        for i in range(tanh.shape[1]):
-            tanh[j, i] = _ONE - tanh[j, i] * tanh[j, i]
-
-
-@inner
+@reordered
 def _add_slopes(
-    k: int, totals: Array, products: Array, sums: Array, second: Array, below: Array, above: Array
+    inputs: Array,
+    wanted: Array,
+    weight: Array,
+    layers: tuple[Array, Array],
+    slopes: tuple[Array, Array],
+    room: tuple[Array, ...],
 ) -> None:
-    """Output k's part in the slopes of the layers `below` and `above` the hidden nodes."""
-    above[k, -1] = totals[k]
-    for j in range(len(below)):
-        above[k, j] = (products[k, j] + totals[k]) * _HALF
-        for i in range(below.shape[1]):
-            below[j, i] += second[k, j] * _QUARTER * sums[j, i]
+    """Back-propagation of the mean loss."""
+    (first, second), (hidden, errors, spare) = layers, room
+    share = _ONE / np.float32(len(weight))
+    for start in range(0, len(weight), _BLOCK):
+        count = min(_BLOCK, len(weight) - start)
+        for j in range(len(first)):
+            _weighted_sum(first[j], inputs, start, hidden[j, :count])
+            _sigmoid(hidden[j, :count])
+        for k in range(len(second)):
+            _weighted_sum(second[k], hidden, 0, errors[k, :count])
+        if len(second) == 1:
+            _sigmoid(errors[0, :count])
+        else:
+            _softmax(errors, spare[0, :count])
+        for k in range(len(second)):
+            error, truth, own = errors[k, :count], wanted[k, start:], weight[start:]
+            for n in range(count):
+                error[n] = (error[n] - truth[n]) * own[n] * share
+            _add_products(error, hidden, 0, slopes[1][k])
+        for j in range(len(first)):
+            error, node = spare[0, :count], hidden[j]
+            _weighted_sum(second[:, j], errors, 0, error)
+            for n in range(count):
+                error[n] *= node[n] * (_ONE - node[n])
+            _add_products(error, inputs, start, slopes[0][j])
+
+
+@reordered
+def _weighted_sum(factors: Array, rows: Array, start: int, total: Array) -> None:
+    """total = factors @ rows[:, start:]. Four rows at a time spare most of the stores."""
+    for n in range(len(total)):
+        total[n] = _ZERO
+    for i in range(0, len(rows) - 3, 4):
+        a, b, c, d = rows[i, start:], rows[i + 1, start:], rows[i + 2, start:], rows[i + 3, start:]
+        p, q, r, s = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for n in range(len(total)):
+            total[n] += p * a[n] + q * b[n] + r * c[n] + s * d[n]
+    for i in range(len(rows) // 4 * 4, len(rows)):
+        a, p = rows[i, start:], factors[i]
+        for n in range(len(total)):
+            total[n] += p * a[n]
+
+
+@reordered
+def _add_products(values: Array, rows: Array, start: int, totals: Array) -> None:
+    """totals += rows[:, start:] @ values"""
+    for i in range(len(rows)):
+        row, total = rows[i, start:], _ZERO
+        for n in range(len(values)):
+            total += values[n] * row[n]
+        totals[i] += total
+
+
+@reordered
+def _sigmoid(values: Array) -> None:
+    for n in range(len(values)):
+        values[n] = _ONE / (_ONE + _exp(-values[n]))
+
+
+@reordered
+def _softmax(logits: Array, spare: Array) -> None:
+    """In place, for as many candidates as `spare` holds."""
+    for n in range(len(spare)):
+        spare[n] = logits[0, n]
+    for row in logits:
+        for n in range(len(spare)):
+            spare[n] = row[n] if row[n] > spare[n] else spare[n]
+    for row in logits:
+        for n in range(len(spare)):
+            row[n] = _exp(row[n] - spare[n])
+    for n in range(len(spare)):
+        spare[n] = _ZERO
+    for row in logits:
+        for n in range(len(spare)):
+            spare[n] += row[n]
+    for row in logits:
+        for n in range(len(spare)):
+            row[n] /= spare[n]
+
+
+@reordered
+def _exp(x: np.float32) -> np.float32:
+    """The 16th power of Padé's [3/3] approximant at x / 16, which gives probabilities to 1e-6.
+
+    The C library's exponential takes one number at a time, and would be most of a fit.
+    """
+    x = _SATURATED if x > _SATURATED else -_SATURATED if x < -_SATURATED else x
+    y = x * np.float32(1 / 16)
+    even = _ONE + y * y * np.float32(1 / 10)
+    odd = y * (np.float32(1 / 2) + y * y * np.float32(1 / 120))
+    power = (even + odd) / (even - odd)
+    for _ in range(4):
+        power *= power
+    return power
 
 
 @inner
