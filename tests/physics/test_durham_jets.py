@@ -28,3 +28,14 @@ def test_the_jets_are_fastjets(count):
     np.testing.assert_array_equal(jet_of >= 0, np.repeat(enough, sizes))
     sums = [np.bincount(jet_of + 1, part)[1:] for part in momenta.T]
     np.testing.assert_allclose(jets, sums, atol=1e-9)
+
+
+def test_a_joined_pair_seeks_its_neighbour_anew_even_if_another_has_found_it():
+    momenta = [
+        [2.529, 0.018, 0.758, -0.808, -1.365],
+        [0.65, 0.746, 1.157, 0.696, 0.214],
+        [-0.516, -0.192, 1.41, 0.649, -0.568],
+        [2.661, 0.77, 1.975, 1.249, 1.494],
+    ]
+    _, jet_of = exclusive_durham(np.array(momenta), np.array([0, 5]), 2)
+    assert jet_of.tolist() == [1, 0, 0, 0, 0]  # as FastJet has it

@@ -98,10 +98,9 @@ def _join_closest(open_: Array) -> tuple[int, int]:
     one.pz, one.e = one.pz + other.pz, one.e + other.e
     particles, open_[gone] = (one.particle, other.particle), open_[last]
     _point(one)
-    one.nearest = kept
     for i, other in enumerate(open_[:last]):
         nearest = np.int64(other.nearest)
         other.nearest = gone if nearest == last else nearest
-        if nearest in (kept, gone):
+        if i == kept or nearest in (kept, gone):
             _introduce(open_[:last], i)
     return particles
