@@ -35,3 +35,9 @@ def test_a_job_that_fails_or_is_killed_says_so_and_spares_the_server(run, end):
 def test_unseeded_random_numbers_differ_between_jobs(run, tmp_path):
     code = "import os, numpy; os.mkdir(os.environ['TO'] + f'/{numpy.random.rand()}')"
     assert all(run(code, ["numpy.random"], TO=str(tmp_path)) for _ in range(3))
+
+
+def test_a_killed_jobs_worker_does_not_keep_the_run_waiting(run, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert not run(f"import os; os.kill(os.getpid(), 9) if os.fork() else open({str(pipe)!r})")
+    pipe.write_text("")  # lets the worker end, which it can only if it was still there

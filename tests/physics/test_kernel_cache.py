@@ -1,5 +1,7 @@
 import runpy
 from collections import namedtuple
+from enum import IntEnum
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -42,6 +44,14 @@ def test_a_kernel_compiles_again_only_when_what_it_uses_changes():
 def test_the_order_of_an_arguments_fields_counts():
     assert called(Pair(1.0, 5.0), "x.a") == (2, False)
     assert called(Swapped(1.0, 5.0), "x.a") == (6, False)
+
+
+def test_a_constant_in_an_enum_or_in_another_module_counts():
+    for value in (3, 4):
+        (module := ModuleType("mine")).K = value
+        assert called(2.0, "x * mine.K", mine=module) == (2 * value + 1, False)
+        kinds = IntEnum("Kinds", {"A": value})
+        assert called(2.0, "x * Kinds.A.value", Kinds=kinds) == (2 * value + 1, False)
 
 
 def test_an_edit_of_an_intrinsic_counts(tmp_path):

@@ -17,9 +17,13 @@ def kept_in(path: Path, make: Callable[[], bytes]) -> bytes:
     """The file's content, made first if there is none. A folder that is read-only does no harm."""
     with suppress(OSError):
         return path.read_bytes()
-    made = make()
+    keep(path, made := make())
+    return made
+
+
+def keep(path: Path, content: bytes) -> None:
+    """Write the file whole, or if that fails not at all."""
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_name(uuid4().hex)).write_bytes(made)
+        (draft := path.with_name(uuid4().hex)).write_bytes(content)
         draft.replace(path)
-    return made

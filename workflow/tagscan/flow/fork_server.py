@@ -16,6 +16,7 @@ import sys
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NoReturn
 
 from tagscan.fields import Settings
@@ -92,6 +93,8 @@ def _run(script: str, environment: Mapping[str, str], outcome: int) -> NoReturn:
     """Run the script as a fresh interpreter would, and write to `outcome` if it succeeds."""
     try:
         os.set_inheritable(outcome, False)
+        # Workers that outlive a killed job must not keep the run waiting for it.
+        os.register_at_fork(after_in_child=cache(lambda: os.close(outcome)))
         os.environ.update(environment)
         gc.enable()
         if random := sys.modules.get("numpy.random"):  # Or a user's code would draw alike in all.

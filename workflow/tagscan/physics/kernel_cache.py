@@ -13,6 +13,7 @@ import secrets
 import sys
 import time
 from contextlib import suppress
+from enum import EnumType
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -22,6 +23,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import bytecode, caching, compiler, extending, serialize
+
+from tagscan.user_cache import keep
 
 _LIBRARIES = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _SECONDS_KEPT = 30 * 86400  # once a kernel has been compiled in another form
@@ -55,12 +58,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         """Store a compiled kernel, whole or not at all, and remove its old forms."""
         if cres.library.has_dynamic_globals:  # It holds addresses in this process.
             return
-        path = self._path(sig, cres.codegen)
+        keep(path := self._path(sig, cres.codegen), serialize.dumps(cres._reduce()))
         with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{secrets.token_hex(8)}")
-            draft.write_bytes(serialize.dumps(cres._reduce()))
-            draft.replace(path)
             for other in path.parent.iterdir():
                 if time.time() - other.stat().st_mtime > _SECONDS_KEPT:
                     other.unlink()
@@ -90,6 +89,8 @@ def _described(value: Any, seen: dict[Any, int]) -> Any:
         return _described(type(value), seen), [_described(item, seen) for item in value]
     if isinstance(value, numba.types.BaseTuple):  # Its `repr` lacks the names of any fields.
         return _described((getattr(value, "instance_class", None), *value.types), seen)
+    if isinstance(value, EnumType):
+        return value, list(value)
     if isinstance(value, type):
         return value, getattr(value, "_fields", ()), getattr(value, "_field_defaults", ())
     return value.__name__ if isinstance(value, ModuleType) else value
@@ -98,13 +99,13 @@ def _described(value: Any, seen: dict[Any, int]) -> Any:
 def _function(function: FunctionType, seen: dict[Any, int]) -> Any:
     """A function's code, with each constant and function that it names, bare or in a module."""
     seen[function] = len(seen)
-    if function.__module__.partition(".")[0] in ("numba", "numpy"):  # Their versions stand for it.
+    if _is_library(function.__module__):
         return function.__module__, function.__qualname__
     names, scopes, named = sorted(_names(function.__code__)), [function.__globals__], []
     for scope in scopes:
         for value in (scope[name] for name in names if name in scope):
             named.append(value)
-            is_own = isinstance(value, ModuleType) and value.__name__.startswith("tagscan")
+            is_own = isinstance(value, ModuleType) and not _is_library(value.__name__)
             if is_own and not any(vars(value) is other for other in scopes):
                 scopes.append(vars(value))
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
@@ -114,3 +115,8 @@ def _function(function: FunctionType, seen: dict[Any, int]) -> Any:
 def _names(code: CodeType) -> set[str]:
     within = (_names(inner) for inner in code.co_consts if isinstance(inner, CodeType))
     return set(code.co_names).union(*within)
+
+
+def _is_library(module: str) -> bool:
+    """Whether one of the versions in _LIBRARIES stands for this module."""
+    return module.partition(".")[0] in {"numba", "numpy", *sys.stdlib_module_names}
