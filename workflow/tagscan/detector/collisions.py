@@ -14,7 +14,8 @@ from tagscan.detector.response import MAX_TRACKS_PER_PARTICLE, respond
 from tagscan.detector.smearing import Particle
 from tagscan.detector.tracker import Tracker
 from tagscan.physics.compiled import inner, kernel
-from tagscan.physics.helix import perigee, wrapped
+from tagscan.physics.elementary import cosh_sinh, hypot, wrapped
+from tagscan.physics.helix import perigee
 
 PARTICLE = np.dtype(list(PARTICLE_TYPES.items()), align=True)
 _PILEUP_ORIGIN = float(Origin.PILEUP)
@@ -146,14 +147,15 @@ def _collision(
         x, y, z = at.x + cos * p.x - sin * p.y, at.y + sin * p.x + cos * p.y, at.z + p.z
         phi = p.phi + at.rotation
         if p.x == 0 and p.y == 0:
-            across = abs(z) / math.cosh(eta) if z else 0.0
+            across = abs(z) / cosh_sinh(eta)[0] if z else 0.0
             if across >= at.windows.vertex and not (
                 across < at.windows.jets and _near(jets, eta, phi, reach)
             ):
                 continue
         elif at.first < 0:
-            z0 = perigee(x, y, z, phi, math.sinh(eta), tracker.bend * charge / pt)[1]
-            if abs(z0) > at.windows.displaced * math.cosh(eta):
+            cosecant, cot = cosh_sinh(eta)
+            z0 = perigee(x, y, z, phi, cot, tracker.bend * charge / pt)[1]
+            if abs(z0) > at.windows.displaced * cosecant:
                 continue
         origin = _PILEUP_ORIGIN if at.first < 0 else np.float64(p.origin)
         particle = Particle(pt, eta, phi, x, y, z, charge, np.float64(p.pdg), origin)
@@ -166,6 +168,6 @@ def _collision(
 @inner
 def _near(jets: Array, eta: float, phi: float, reach: float) -> bool:
     for jet in jets:
-        if abs(eta - jet.eta) < reach and math.hypot(eta - jet.eta, wrapped(phi - jet.phi)) < reach:
+        if abs(eta - jet.eta) < reach and hypot(eta - jet.eta, wrapped(phi - jet.phi)) < reach:
             return True
     return reach == np.inf

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from tagscan.arrays import Array
-from tagscan.physics.compiled import inner, kernel
+from tagscan.physics.compiled import inlined, inner, kernel
+from tagscan.physics.elementary import cos_sin
 
 Key = np.uint64
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -37,12 +38,15 @@ def exponential(key: Key, number: int) -> float:
     return -math.log(uniform(key, number))
 
 
-@inner
+@inlined
 def normals(key: Key, number: int) -> tuple[float, float]:
     """Two independent ones, by Box and Muller."""
     pair = child(key, number)
-    radius, angle = math.sqrt(2 * exponential(pair, 0)), 2 * math.pi * uniform(pair, 1)
-    return radius * math.cos(angle), radius * math.sin(angle)
+    radius, (cos, sin) = (
+        math.sqrt(2 * exponential(pair, 0)),
+        cos_sin(2 * math.pi * uniform(pair, 1)),
+    )
+    return radius * cos, radius * sin
 
 
 @kernel

@@ -11,6 +11,7 @@ from tagscan.arrays import Array
 from tagscan.detector.layers import Layer, Tracking
 from tagscan.physics.compiled import inlined, inner
 from tagscan.physics.covariance import CROSSING
+from tagscan.physics.elementary import cos_sin
 
 BARREL, DISKS, CHAMBER = range(3)
 SURFACE = np.dtype(
@@ -156,7 +157,7 @@ def _at_disks(surface: Any, course: Course, at: Any) -> int:
     if shortest > surface.outer_radius or path + abs(course.d0) < surface.radius:
         return 0
     chord = path * sinc(turn / 2)
-    cos_half, sin_half = math.cos(turn / 2), chord * course.curvature / 2
+    cos_half, sin_half = cos_sin(turn / 2)[0], chord * course.curvature / 2
     at.ahead, at.aside = chord * cos_half, course.d0 + chord * sin_half
     at.path, at.radius, at.share = path, math.sqrt(at.ahead**2 + at.aside**2), 1.0
     at.cos_turn, at.sin_turn = 1 - 2 * sin_half**2, 2 * sin_half * cos_half
@@ -184,7 +185,7 @@ def _through_chamber(surface: Any, course: Course, crossings: Array, n: int) -> 
 @inlined
 def sinc(angle: float) -> float:
     """sin(x) / x."""
-    return math.sin(angle) / angle if abs(angle) > 1e-3 else 1 - angle**2 / 6
+    return cos_sin(angle)[1] / angle if abs(angle) > 1e-3 else 1 - angle**2 / 6
 
 
 @inner

@@ -16,6 +16,7 @@ from tagscan.detector.hits import (
 from tagscan.detector.smearing import Fate, Particle, measure
 from tagscan.detector.tracker import Tracker
 from tagscan.physics.compiled import inlined, inner
+from tagscan.physics.elementary import cosh_sinh
 from tagscan.physics.helix import perigee
 
 _MAX_SECONDARIES = 8
@@ -93,7 +94,7 @@ def _way_to_cylinder(tracker: Tracker, p: Particle, depth: float) -> float:
 @inlined
 def _fate(tracker: Tracker, geometry: Geometry | None, p: Particle, key: Key) -> Fate:
     """How far the particle gets. With a geometry, this fills in its crossings."""
-    cot, curvature = math.sinh(p.eta), tracker.bend * (p.charge / p.pt)
+    cot, curvature = cosh_sinh(p.eta)[1], tracker.bend * (p.charge / p.pt)
     d0, z0, phi, start = perigee(p.x, p.y, p.z, p.phi, cot, curvature)
     interacts = abs(p.pdg) != 11 and abs(p.pdg) != 13 and p.origin != _FAKE
     if geometry is None:

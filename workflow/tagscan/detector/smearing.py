@@ -26,7 +26,8 @@ from tagscan.physics.covariance import (
     is_determined,
     plus,
 )
-from tagscan.physics.helix import HELIX, Helix, wrapped
+from tagscan.physics.elementary import cos_sin, wrapped
+from tagscan.physics.helix import HELIX, Helix
 
 _TRUTH = [
     *(("origin", "i1"), ("start", "u1"), ("particle", "i4")),
@@ -68,7 +69,7 @@ def _set_parameters(track: Helix, course: Course, q_over_pt: float, error: Vecto
     track.q_over_pt = q_over_pt + error[4]
     track.pt = 1 / abs(track.q_over_pt)
     track.pz = track.pt * track.cot
-    track.cos_phi, track.sin_phi = math.cos(track.phi), math.sin(track.phi)
+    track.cos_phi, track.sin_phi = cos_sin(track.phi)
 
 
 @inlined

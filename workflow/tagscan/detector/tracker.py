@@ -10,6 +10,7 @@ from tagscan.detector.sections import Cylinder, Dependence, Resolution
 from tagscan.detector.settings import Detector
 from tagscan.physics.compiled import inlined
 from tagscan.physics.constants import CURVATURE_PER_TESLA
+from tagscan.physics.elementary import asinh
 from tagscan.physics.helix import Helix
 
 _EFFICIENCY = 5  # its place in the table, after the five widths
@@ -91,7 +92,7 @@ def _bin(edges: Array, value: float) -> int:
 
 @inlined
 def _bins(tracker: Tracker, pt: float, cot: float) -> tuple[int, int]:
-    row = _bin(tracker.eta_edges, abs(math.asinh(cot))) if len(tracker.eta_edges) > 1 else 0
+    row = _bin(tracker.eta_edges, abs(asinh(cot))) if len(tracker.eta_edges) > 1 else 0
     return row, _bin(tracker.pt_edges, pt)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.physics.compiled import inner
+from tagscan.physics.elementary import cos_sin
 
 PARAMETERS = ("d0", "z0", "phi", "cot", "q_over_pt")
 CORRELATIONS = tuple(map("_".join, combinations(PARAMETERS, 2)))
@@ -28,12 +29,6 @@ HELIX = np.dtype(
 Its correlations count only if it `is_correlated`. Without hits, `first_hit_radius` is infinite.
 """
 Helix: TypeAlias = Any  # one such record
-
-
-@inner
-def wrapped(phi: float) -> float:
-    """An angle, brought into [-pi, pi)."""
-    return phi - 2 * math.pi * math.floor(phi / (2 * math.pi) + 0.5)
 
 
 @inner
@@ -66,7 +61,8 @@ def perigee(
     path from the perigee to there."""
     if x == 0 and y == 0:
         return 0.0, z, phi, 0.0
-    d0, path, _, _, _ = turn_towards(0.0, math.cos(phi), math.sin(phi), curvature, -x, -y)
+    cos, sin = cos_sin(phi)
+    d0, path, _, _, _ = turn_towards(0.0, cos, sin, curvature, -x, -y)
     return d0, z + path * cot, phi + path * curvature, -path
 
 

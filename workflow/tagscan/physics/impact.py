@@ -6,7 +6,7 @@ import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.physics.compiled import kernel
-from tagscan.physics.helix import wrapped
+from tagscan.physics.elementary import asinh, hypot, wrapped
 from tagscan.physics.vertex import carried_to, unpacked, variance_along
 
 _ERRORS = ("d0_error", "z0_error", "d0_full_error", "z0_full_error")
@@ -48,13 +48,13 @@ def impact_parameters(
             delta_phi = wrapped(tracks[row].phi - jet.phi)
             if abs(delta_phi) >= cone or tracks[row].pt <= min_pt:
                 continue
-            delta_eta = math.asinh(tracks[row].cot) - jet.eta
+            delta_eta = asinh(tracks[row].cot) - jet.eta
             if delta_eta**2 + delta_phi**2 >= cone**2:
                 continue
             d0, z0, var_d, var_z, _, cos, sin, slope = carried_to(tracks[row], bend, vertex)
             far = abs(z0) >= max_z0_sin_theta  # unless the angle makes up for it
             if abs(d0) >= max_d0 or (
-                far and abs(z0) >= max_z0_sin_theta * math.hypot(1, tracks[row].cot)
+                far and abs(z0) >= max_z0_sin_theta * hypot(1.0, tracks[row].cot)
             ):
                 continue
             out = found[n]

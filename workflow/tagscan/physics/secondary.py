@@ -8,6 +8,7 @@ import numpy as np
 from tagscan.arrays import Array
 from tagscan.physics.compiled import inner, kernel
 from tagscan.physics.decays import DECAY, describe, fit_pair, precedes_hits
+from tagscan.physics.elementary import cos_sin, cosh_sinh
 from tagscan.physics.helix import Helix
 from tagscan.physics.vertex import (
     Position,
@@ -65,8 +66,8 @@ def _good_pair(
 
 @inner
 def _is_ahead(decay: Any, jet: Any) -> bool:
-    across = decay.flight_x * math.cos(jet.phi) + decay.flight_y * math.sin(jet.phi)
-    return bool(across + decay.flight_z * math.sinh(jet.eta) > 0)
+    (cos, sin), cot = cos_sin(jet.phi), cosh_sinh(jet.eta)[1]
+    return bool(decay.flight_x * cos + decay.flight_y * sin + decay.flight_z * cot > 0)
 
 
 @kernel
@@ -148,8 +149,8 @@ def _line_of_flight(decay: Any, jet: Any) -> tuple[Position, float]:
         k = 1 / decay.distance
         blur = math.hypot(k * decay.blur, _DECAY_BLUR)
         return (k * decay.flight_x, k * decay.flight_y, k * decay.flight_z), blur
-    sin = 1 / math.cosh(jet.eta)
-    return (sin * math.cos(jet.phi), sin * math.sin(jet.phi), math.tanh(jet.eta)), _JET_BLUR
+    (cos, sin), (cosecant, cot) = cos_sin(jet.phi), cosh_sinh(jet.eta)
+    return (cos / cosecant, sin / cosecant, cot / cosecant), _JET_BLUR
 
 
 @inner

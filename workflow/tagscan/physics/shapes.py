@@ -8,7 +8,7 @@ import numpy as np
 from tagscan.arrays import Array, Awkward, offsets
 from tagscan.data.lists import lengths, lists, records, structured
 from tagscan.physics.compiled import kernel
-from tagscan.physics.helix import wrapped
+from tagscan.physics.elementary import wrapped
 from tagscan.physics.vertex import pair_mass
 
 _MOMENTUM = np.dtype([(name, "f8") for name in ("px", "py", "pz")])

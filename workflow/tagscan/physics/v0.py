@@ -9,6 +9,7 @@ from tagscan.arrays import Array
 from tagscan.physics.compiled import inner, kernel
 from tagscan.physics.constants import ELECTRON, K0_SHORT, LAMBDA, PION, PROTON
 from tagscan.physics.decays import DECAY, describe, fit_pair, precedes_hits
+from tagscan.physics.elementary import asinh
 from tagscan.physics.helix import Helix
 from tagscan.physics.vertex import Position, carried_to, momentum_at, pair_mass
 
@@ -85,7 +86,7 @@ def find_v0s(
 
 @inner
 def _set_circle(circle: Any, row: int, track: Helix, bend: float) -> None:
-    circle.row, circle.pt, circle.pz, circle.eta = row, track.pt, track.pz, math.asinh(track.cot)
+    circle.row, circle.pt, circle.pz, circle.eta = row, track.pt, track.pz, asinh(track.cot)
     circle.radius = 1 / (bend * track.q_over_pt)
     centre = track.d0 + circle.radius
     circle.x, circle.y = -centre * track.sin_phi, centre * track.cos_phi
