@@ -6,7 +6,7 @@ import pytest
 from support import shipped
 from tagscan.errors import UserError
 from tagscan.generate import pythia
-from tagscan.generate.decay_tables import decay_lines
+from tagscan.generate.decay_tables import read_decays
 
 TABLE = """\
 # Fractions need not add up to 1.
@@ -30,7 +30,7 @@ End
 def lines_of(tmp_path):
     def read(text):
         (tmp_path / "own.dec").write_bytes(text.encode() if isinstance(text, str) else text)
-        return decay_lines(tmp_path / "own.dec")
+        return read_decays(tmp_path / "own.dec").lines
 
     return read
 
@@ -79,9 +79,14 @@ def test_ordinary_variations_give_the_clean_result(lines_of, typed):
         (TABLE.replace("0.6 K- pi+", "0.6 K- pi-"), "D0 -> K- pi- does not conserve charge"),
         (TABLE.replace("0.6", "0,6"), "cannot be read .* line 4"),
         (TABLE.replace("0.6", "-0.6"), "negative branching fraction"),
-        (TABLE + "Decay D0\n1 K- K+ PHSP;\nEnddecay\n", "cannot be read .*D0"),
+        (TABLE[:-4] + "Decay D0\n1 K- K+ PHSP;\nEnddecay\n", "cannot be read .*D0"),
         ("Alias Bsig B0\nDecay Bsig\n1 K+ pi- PHSP;\nEnddecay\n", "name the particle itself"),
         (TABLE.replace("K*S K*0", "K*S K_S0"), "flies before it decays"),
+        (TABLE.replace("pi+ PHSP;", "pi+ PHSP"), "D0 -> K- pi\\+ lacks its closing ;"),
+        (TABLE.replace("0.6 K- pi+", "0.6 D- K+"), "products are too heavy"),
+        (TABLE.replace("0.6 K- pi+", "0.6 K- pi+" + " pi0" * 7), "5% of the decays of D0"),
+        ("Alias Bsig B0\nDecay Bsig\n1 K+ pi- PHSP;\nEnddecay\n" + TABLE, "the alias Bsig"),
+        (TABLE + "Decay B0\n1 K+ pi- PHSP;\nEnddecay\n", "after its line End"),
         (TABLE.encode("utf-16"), "save it as UTF-8"),
     ],
 )

@@ -1,16 +1,17 @@
 """An EvtGen decay table as Pythia's settings: its channels and their branching fractions."""
 
 import json
-import logging
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from decaylanguage import DecFileParser
 from decaylanguage.dec import dec
+from decaylanguage.dec.enums import known_decay_models
 from particle.converters import EvtGenName2PDGIDBiMap
 from particle.exceptions import MatchingIDNotFound
 
@@ -20,8 +21,6 @@ from tagscan.fingerprints import code_digest, digest, versions
 from tagscan.generate import pythia, record
 from tagscan.generate.record import long_lived
 from tagscan.user_cache import remembered
-
-log = logging.getLogger(__name__)
 
 _MAX_BYTES = 10_000_000
 _MAX_PRODUCTS = 8  # Pythia's limit
@@ -41,28 +40,34 @@ class Channel:
     code: int | None = None  # where the table itself gives one of Pythia's
 
 
-def decay_lines(path: Path) -> tuple[str, ...]:
-    """The settings that give Pythia's hadrons this file's decays. Raises a UserError on a fault."""
+class Converted(NamedTuple):
+    """The settings that give Pythia's hadrons a file's decays, and those that cannot have them."""
+
+    lines: list[str]
+    left_to_pythia: list[str]
+
+
+def read_decays(path: Path) -> Converted:
+    """The decays in an EvtGen file. Raises a UserError on a fault."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UserError(f"a decay table may have up to {_MAX_BYTES} bytes")
-        return _lines_of(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return _remembered(path.read_text(encoding="utf-8-sig", errors="replace"))
     except (UserError, OSError) as error:
         raise UserError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
 
 @cache
-def _lines_of(text: str) -> tuple[str, ...]:
+def _remembered(text: str) -> Converted:
     """A whole table takes seconds to convert, and every load of its study needs it."""
     code = code_digest(Path(module) for module in (__file__, record.__file__))
     key = digest(text, code, versions("decaylanguage", "particle", "pythia8mc"))
-    lines = remembered("decay_tables", key, lambda: json.dumps(_converted(text)).encode())
-    return tuple(json.loads(lines))
+    stored = remembered("decay_tables", key, lambda: json.dumps(_converted(text)).encode())
+    return Converted(*json.loads(stored))
 
 
-def _converted(text: str) -> tuple[str, ...]:
-    table, lines = _Table(_parsed(text)), list[str]()
-    given = {}
+def _converted(text: str) -> Converted:
+    table, found, given = _Table(_parsed(text)), Converted([], []), {}
     for name in table.mothers:
         pdg = table.pdg(name)
         if name not in table.aliases and table.decays_in_pythia(pdg):
@@ -70,16 +75,23 @@ def _converted(text: str) -> tuple[str, ...]:
     for pdg in sorted({abs(pdg) for pdg in given}):
         sides = {sign: given[sign * pdg] for sign in (1, -1) if sign * pdg in given}
         if lost := [sign for sign, own in sides.items() if _total(own) < 1 - _MOST_LOST]:
-            name = table.data.name(lost[0] * pdg)
-            log.info("%s keeps Pythia's decays: it lacks too many of the table's products", name)
+            found.left_to_pythia.append(table.data.name(lost[0] * pdg))
         else:
-            lines += table.lines(pdg, sides)
-    if not lines:
+            found.lines.extend(table.lines(pdg, sides))
+    forced = [name for name in table.mothers if name in table.aliases.keys() - table.followed]
+    if table.is_short and forced:
         raise UserError(
-            "gives the decays of no hadron that Pythia decays. A table for an alias such as B0sig "
-            "forces one particle of an event, which Pythia cannot do: name the particle itself."
+            f"no channel leads to the alias {forced[0]}. Its table would force one particle of an "
+            "event, which Pythia cannot do: name the particle itself."
         )
-    return tuple(lines)
+    if table.is_short and found.left_to_pythia:
+        raise UserError(
+            f"Pythia cannot make over {_MOST_LOST:.0%} of the decays of {found.left_to_pythia[0]}: "
+            f"they have no products, more than {_MAX_PRODUCTS}, or some that it does not know"
+        )
+    if not found.lines:
+        raise UserError("gives the decays of no hadron that Pythia decays")
+    return found
 
 
 def _total(channels: list[Channel]) -> float:
@@ -89,6 +101,8 @@ def _total(channels: list[Channel]) -> float:
 def _parsed(text: str) -> Any:
     if "\0" in text:
         raise UserError("not UTF-8 text; save it as UTF-8")
+    if re.search(r"(?ms)^[ \t]*End\b.*^[ \t]*C?Decay\b", text):
+        raise UserError("has decays after its line End, where EvtGen stops: remove them or it")
     parser = DecFileParser.from_string(text + "\n")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -110,14 +124,16 @@ class _Table:
         self.data = self._pythia.particleData
         self.aliases: dict[str, str] = parser.dict_aliases()
         self.mothers = dict.fromkeys(map(str, parser.list_decay_mother_names()))
+        # An experiment's whole table has habits of its own. In a short one they are slips.
+        self.is_short = len(self.mothers) < _WHOLE_TABLE
+        self.followed: set[str] = set()  # the mothers whose channels have been read
 
     def pdg(self, name: str) -> int:
         """A name's PDG number, or 0 for a particle that only its table knows."""
         try:
             return int(EvtGenName2PDGIDBiMap[self.aliases.get(name, name)])
         except MatchingIDNotFound:
-            # An experiment's whole table has names of its own. In a short one they are slips.
-            if len(self.mothers) >= _WHOLE_TABLE:
+            if not self.is_short:
                 return 0
             raise UserError(f"'{name}' is not the EvtGen name of a particle") from None
 
@@ -134,6 +150,9 @@ class _Table:
         modes = self._parser.build_decay_chains(mother, stable_particles=products)[mother]
         if any(mode["bf"] < 0 for mode in modes):
             raise UserError(f"{mother} has a negative branching fraction")
+        for mode in (mode for mode in modes if {*mode["model_params"]} & {*known_decay_models}):
+            raise UserError(f"{mother} -> {' '.join(mode['fs'])} lacks its closing ;")
+        self.followed.add(mother)
         total = sum(mode["bf"] for mode in modes)
         # A channel without products leaves the decay to Pythia.
         for mode in (mode for mode in modes if mode["bf"] and mode["fs"]):
@@ -146,7 +165,7 @@ class _Table:
                     for a in found
                 ]
             for channel in (own for own in found if len(own.products) <= _MAX_PRODUCTS):
-                self._require_charge(mother, mode["fs"], channel)
+                self._require_possible(mother, mode["fs"], channel)
                 yield channel
 
     def _in_place_of(self, name: str, depth: int) -> list[Channel]:
@@ -165,11 +184,14 @@ class _Table:
             else []
         )
 
-    def _require_charge(self, mother: str, names: list[str], channel: Channel) -> None:
-        pdg = self.pdg(mother)
-        charge = sum(map(self.data.chargeType, channel.products))
-        if pdg and self.data.isParticle(pdg) and charge != self.data.chargeType(pdg):
-            raise UserError(f"{mother} -> {' '.join(names)} does not conserve charge")
+    def _require_possible(self, mother: str, names: list[str], channel: Channel) -> None:
+        data, pdg, decay = self.data, self.pdg(mother), f"{mother} -> {' '.join(names)}"
+        if not (pdg and data.isParticle(pdg)):
+            return
+        if sum(map(data.chargeType, channel.products)) != data.chargeType(pdg):
+            raise UserError(f"{decay} does not conserve charge")
+        if self.is_short and sum(map(data.m0Min, channel.products)) > data.m0Max(pdg):
+            raise UserError(f"{decay} cannot happen: its products are too heavy")
 
     def lines(self, pdg: int, sides: dict[int, list[Channel]]) -> Iterator[str]:
         """For a particle (1), its antiparticle (-1) or both. The other keeps Pythia's channels."""

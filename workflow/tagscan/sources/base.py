@@ -132,7 +132,14 @@ class Source(Settings):
     @property
     def remarks(self) -> tuple[str, ...]:
         """What a reader of the report must know of how it was read, in sentences."""
-        return (_ABOUT_DECAYS.format(Path(self.decays).name),) if self.decays else ()
+        if not (path := self.decay_table):
+            return ()
+        from tagscan.generate.decay_tables import read_decays
+
+        remark = _ABOUT_DECAYS.format(Path(str(self.decays)).name)
+        if left := read_decays(path).left_to_pythia:
+            remark += f" These keep Pythia's decays, as it lacks their products: {', '.join(left)}."
+        return (remark,)
 
     @property
     def decay_table(self) -> Path | None:
@@ -146,10 +153,10 @@ class Source(Settings):
         """Itself with its decay table as Pythia settings, before its own. Raises a KeyFault."""
         if not (path := self.decay_table):
             return self
-        from tagscan.generate.decay_tables import decay_lines
+        from tagscan.generate.decay_tables import read_decays
 
         try:
-            lines = decay_lines(path)
+            lines = read_decays(path).lines
         except UserError as error:
             raise KeyFault("decays", str(error)) from error
         return self.model_copy(update={"pythia": (*lines, *self.pythia), "decays": None})
