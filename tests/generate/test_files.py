@@ -10,6 +10,7 @@ from xopen import xopen
 
 from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc, zh_lhe_text
 from support import numbers_in, reconstructed
+from tagscan.data.productions import FileFacts, shares_of
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
 from tagscan.generate import pythia
@@ -266,3 +267,68 @@ def test_hepmc_events_of_leptons_record_the_higgs_decay(read, tmp_path, form):
     assert set(expected) == {5, 21, 15}
     assert Files(files=str(path)).completed().collisions == Beams((11, -11), 365)
     assert read(path, min_momentum=0.05).higgs_decay.tolist() == expected
+
+
+def with_weights(weights, blocks, header=""):
+    """An LHE file with one of these blocks at the end of each event."""
+    blocks = iter(blocks)
+    return re.sub(
+        "</event>", lambda end: f"{next(blocks)}\n{end[0]}", lhe_text(weights, header=header)
+    )
+
+
+WRITTEN = [5.0, -5.0, 50.0, 2.0]
+NAMES = '<initrwgt>\n<weight id="1002"> muR=2 </weight>\n<weight id="low"/>\n</initrwgt>'
+BARE = ["PartonLevel:MPI = off"]
+
+
+def by_id(weight, order=1):
+    lines = [f'<wgt id="1002"> {1.1 * weight} </wgt>', f"<wgt id='low'>{weight / 2:+E}</wgt>"]
+    return "\n".join(["<rwgt>", *lines[::order], "</rwgt>"])
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [by_id(weight, (-1) ** n) for n, weight in enumerate(WRITTEN)],
+        [f"<weights>\n{1.1 * weight}\n{weight / 2}\n</weights>" for weight in WRITTEN],
+    ],
+)
+def test_an_lhe_files_named_weights_stay_as_they_are_written(read, tmp_path, blocks):
+    (path := tmp_path / "named.lhe").write_text(with_weights(WRITTEN, blocks, NAMES))
+    bands = ["UncertaintyBands:doVariations = on", "UncertaintyBands:List = {up fsr:muRfac=2}"]
+    events = read(path, pythia=[*BARE, *bands])
+    assert events.weight.tolist() == WRITTEN
+    assert {"1002", "low", "up"} <= set(events.weights.fields)
+    np.testing.assert_allclose(events.weights["1002"], 1.1 * events.weight, rtol=1e-6)
+    np.testing.assert_allclose(events.weights["low"], events.weight / 2, rtol=1e-6)
+    assert ak.all(events.weights["up"] / events.weight > 0)
+
+
+PLAIN = lhe_text(WRITTEN)
+_, FIRST_EVENT, *_ = re.split("(?=<event>)", PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (with_weights(WRITTEN, [by_id(5)] * 3 + [""]), "event 4 lacks the weight '1002'"),
+        (PLAIN.replace("</event>\n<event>", "</event><event>", 1), "event 1 is damaged: .* line"),
+        (re.sub("(?m)^-5 .*\n", "", PLAIN, count=1), "event 1 is damaged: it needs 4 lines"),
+        (PLAIN.replace(" 4.8 ", " **** ", 1), "event 1 is damaged"),
+        (PLAIN.replace(FIRST_EVENT, 2 * FIRST_EVENT), "1 of its events are repeats"),
+    ],
+    ids=["weight", "line", "short", "stars", "repeat"],
+)
+def test_an_lhe_file_loses_and_doubles_no_event_in_silence(read, tmp_path, text, message):
+    (path := tmp_path / "faulty.lhe").write_text(text)
+    with pytest.raises(UserError, match=f"faulty.lhe: {message}"):
+        read(path, pythia=BARE)
+
+
+def test_lhe_files_that_share_an_event_are_refused(read, tmp_path):
+    (tmp_path / "all.lhe").write_text(PLAIN)
+    (tmp_path / "rest.lhe").write_text(PLAIN.replace(FIRST_EVENT, ""))
+    facts = [read(tmp_path / name, pythia=BARE).attrs["file"] for name in ("all.lhe", "rest.lhe")]
+    with pytest.raises(UserError, match="events in common"):
+        shares_of([FileFacts(**own) for own in facts])

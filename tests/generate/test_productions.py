@@ -78,7 +78,7 @@ def test_a_slice_has_the_share_of_its_cross_section(study_of, tmp_path, strategy
 def test_a_files_processes_have_the_shares_that_its_strategy_means(tmp_path, strategy, shares):
     path = tmp_path / "two.lhe"
     path.write_text(lhe_text([1, 2, 3, 4] * 2, 60, strategy, [30, 10], processes=[1, 1, 1, 2]))
-    processes, stored = lhe.processes_and_weights(path)
+    processes, stored, _ = lhe.survey(path)
     weights, pb = lhe.weighted(lhe.read_head(path), processes, stored)
     found = np.bincount(processes, weights)[1:] / weights.sum()
     assert found == pytest.approx(np.divide(shares, sum(shares)))

@@ -1,15 +1,19 @@
 """What is kept of some events of a file, whichever format it has."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.data.truth import Origin
+from tagscan.errors import UserError
 from tagscan.generate.batch import Batch, inclusive, whole
 from tagscan.generate.higgs_decay import higgs_decays
 from tagscan.generate.record import Record
 from tagscan.sources.base import Stored
+
+_MARKS = 256  # Two files that share 2% of their events then share a mark, 99 times in 100.
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,12 @@ def file_batch(record: Record, stored: Stored, places: Array, numbers: Array) ->
         columns["higgs_decay"] = higgs_decays(record)
     displaced = int(np.count_nonzero(record.visible["origin"] >= Origin.CHARM))
     return FileBatch(replace(batch, columns=columns), len(record.heavy["event"]), displaced)
+
+
+def distinct_marks(path: Path, marks: Array, tolerated: float = 0) -> tuple[int, ...]:
+    """Of its events' hashes, those that stand for a file. Raises a UserError if more than the
+    tolerated share are repeats."""
+    distinct = np.unique(marks)
+    if (repeats := len(marks) - len(distinct)) > tolerated * len(marks):
+        raise UserError(f"{path}: {repeats} of its events are repeats")
+    return tuple(distinct[:_MARKS].tolist())

@@ -14,6 +14,7 @@ from tagscan.sources.base import Batches, Beams
 from tagscan.sources.files import Files
 
 _ENOUGH_HADRONS = 20  # to be sure that their decays lack vertices
+_FEWEST_PRODUCTS = 0.5  # displaced, for each hadron. The few that we decay ourselves give fewer.
 
 
 def beams_of(path: Path, lines: Sequence[str], weight: str | None) -> Beams | None:
@@ -34,7 +35,7 @@ def read_file(source: Files, shard: ShardId, seed: int) -> Batches:
     shard = shard.model_copy(update={"content": content_of(path)})
     read = shower_file if kind_of(path) == "lhe" else read_showered
     reading, jets, hadrons, displaced = read(path, source, seed, shard.stream), 0, 0, 0
-    while hadrons < _ENOUGH_HADRONS or displaced:
+    while hadrons < _ENOUGH_HADRONS or displaced >= _FEWEST_PRODUCTS * hadrons:
         try:
             events = next(reading)
         except StopIteration as end:
@@ -43,7 +44,7 @@ def read_file(source: Files, shard: ShardId, seed: int) -> Batches:
         hadrons, displaced = hadrons + events.heavy_hadrons, displaced + events.displaced
         jets += len(events.batch.jets["event"]) if events.batch.jets else 0
         yield events.batch
-    if hadrons and not displaced:
+    if displaced < _FEWEST_PRODUCTS * hadrons:
         reading.close()
         raise UserError(
             f"{path}: its b and c hadrons have no displaced decay vertices, so there is nothing to "

@@ -16,10 +16,10 @@ from tagscan.arrays import Array, Table, offsets, owners
 from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError, suggest
 from tagscan.generate.chunks import Chunk
+from tagscan.generate.history import MAX_GENERATIONS
 from tagscan.generate.listings import HEPMC3, Run
 from tagscan.generate.words import Lines
 
-_MAX_GENERATIONS = 200
 _NOMINAL = ("nominal", "default", "weight", "central", "baseline", "0", "")
 """What generators call the nominal weight."""
 _XYZ = np.arange(3)[:, None]
@@ -168,7 +168,7 @@ def _inherited(position: Array, mother: Array, origins: Array, event: Array) -> 
     """In HepMC a vertex at zero has the position of the one before it, or else its event's."""
     own = position.any(axis=0) & (mother >= 0)
     source = np.where(own | (mother < 0), np.arange(len(mother)), mother)
-    for _ in range(_MAX_GENERATIONS.bit_length()):
+    for _ in range(MAX_GENERATIONS.bit_length()):
         source = source[source]
     return np.where(own[source], position.take(source, axis=1), origins.take(event, axis=1))
 

@@ -12,7 +12,7 @@ from tagscan.arrays import Array, Table, take
 from tagscan.data.history import Mark
 from tagscan.data.truth import Origin
 
-_MAX_GENERATIONS = 200  # Some generators write records with loops.
+MAX_GENERATIONS = 200  # Some generators write records with loops.
 _GLUON, _KAON_LONG, _KAON_SHORT, _PROTON, _LAMBDA = 21, 130, 310, 2212, 3122
 _SPLITTINGS = np.array(
     [0, *[Mark.SPLITTING_LIGHT] * 3, Mark.SPLITTING_CC, Mark.SPLITTING_BB], np.int8
@@ -23,7 +23,7 @@ def origins_of(rows: Array, record: Table) -> Array:
     """Each particle's Origin, by a walk through its mothers back to the collision point."""
     origin = np.zeros(len(rows), np.int8)
     walking, at = np.arange(len(rows)), rows
-    for _ in range(_MAX_GENERATIONS):
+    for _ in range(MAX_GENERATIONS):
         goes_on = record["displaced"][at]
         walking, at = walking[goes_on], record["mother"][at[goes_on]]
         if not len(walking):
@@ -47,7 +47,7 @@ def decays_of(
     daughter = np.full(len(heavy), -1)
     daughter[np.searchsorted(heavy, mother[daughters])] = daughters
     first = heavy
-    for _ in range(_MAX_GENERATIONS):
+    for _ in range(MAX_GENERATIONS):
         if not (copied := species[mother[first]] == species[first]).any():
             break
         first = np.where(copied, mother[first], first)
@@ -66,7 +66,7 @@ def decays_of(
 def _multiplicities(heavy: Array, record: Table, charged: Array) -> Array:
     """As LEP counted them: with the products of charm, and without those of K0S and hyperons."""
     counts, at = np.zeros(len(heavy), np.int64), charged
-    for _ in range(_MAX_GENERATIONS):
+    for _ in range(MAX_GENERATIONS):
         at = record["mother"][at[record["displaced"][at]]]
         if not len(at := at[record["kind"][at] != Origin.STRANGE]):
             break

@@ -1,14 +1,17 @@
 """Les Houches event files: what their header says, their weights, and their text for Pythia."""
 
+import hashlib
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from tagscan.arrays import Array
+from tagscan.arrays import Array, Table
 from tagscan.data.productions import CrossSection
 from tagscan.errors import UserError
 from tagscan.generate.listings import Run, runs_of
@@ -19,6 +22,11 @@ from tagscan.sources.base import Beams
 _ALPHA_STEP, _PLACE_STEP, _USUAL_ALPHA = 1e-7, 5e-14, 0.0078
 # The pz and the energy in a particle's line, if its status is -1.
 _INCOMING = re.compile(rb"\n *\S+ +-1(?: +\S+){6} +(\S+) +(\S+)")
+_PARTICLE_COLUMNS, _PX = 13, 6
+_WEIGHT = re.compile(rb"""<wgt\s+id\s*=\s*["']?\s*([^"'>]*?)\s*["']?\s*>([^<]*)""")
+_WEIGHT_LIST = re.compile(rb"<weights(?:\s[^>]*)?>([^<]*)")
+_WEIGHT_NAME = re.compile(rb"""<weight(?:\s+id|info\s+name)\s*=\s*["']\s*([^"']*?)\s*["']""")
+_WEIGHT_BLOCKS = re.compile(rb"(?s)<(rwgt|weights|initrwgt)[\s>].*?</\1>")
 
 
 @dataclass(frozen=True)
@@ -63,25 +71,72 @@ def read_head(path: Path) -> Head:
     return Head(beams, strategy, processes, run_card, tuple(commands), by_powheg)
 
 
-def processes_and_weights(path: Path) -> tuple[Array, Array]:
-    """Each event's process and weight, as they are written. Raises a UserError on any damage."""
-    processes, weights = [], []
+def survey(path: Path) -> tuple[Array, Array, Array]:
+    """Each event's process and weight, as they are written; and a hash of each event that has
+    transverse momenta to tell it from others. Raises a UserError on any damage."""
+    processes, weights, marks = [], [], []
     for run in runs_of(path, 1):
         try:
             words = _first_words(run.events[0])
             process, weight, _ = int(words[1]), float(words[2]), _alpha(words)
+            particles = _particles(run.events[0], int(words[0]))
         except (ValueError, IndexError, OverflowError) as error:
             raise UserError(f"{path}: event {run.first + 1} is damaged: {error}") from error
         if not math.isfinite(weight):
             raise UserError(f"{path}: event {run.first + 1} has the weight {weight}")
         processes.append(process)
         weights.append(weight)
-    return np.array(processes), np.array(weights)
+        if particles[:, _PX].any():
+            marks.append(hashlib.blake2b(particles.tobytes(), digest_size=8).digest())
+    return np.array(processes), np.array(weights), np.frombuffer(b"".join(marks), "u8") >> 11
+
+
+def _particles(event: bytes, count: int) -> Array:
+    """[particle, column]. Pythia would pass over an event that it cannot read, and the next."""
+    if event.count(b"</event>") != 1:
+        raise ValueError("it needs one </event>, and the next <event> a line of its own")
+    rows = [line.split()[:_PARTICLE_COLUMNS] for line in _filled_lines(event)[2 : 2 + count]]
+    if not rows or [*map(len, rows)] != [_PARTICLE_COLUMNS] * count:
+        raise ValueError(f"it needs {count} lines of {_PARTICLE_COLUMNS} numbers")
+    return np.array([[*map(float, row)] for row in rows])
+
+
+def weight_names(path: Path) -> list[str]:
+    """The ids of the further weights in a file's first event."""
+    first = next(runs_of(path, 1))
+    return [name.decode(errors="replace") for name in _written_weights(first.events[0], first.head)]
+
+
+def named_weights(run: Run, names: Sequence[str]) -> Table:
+    """These of the further weights, as they are written. Pythia would rename some, and take them
+    by their order."""
+    found = np.empty((len(names), len(run.events)))
+    for place, event in enumerate(run.events if names else ()):
+        own = {k.decode(errors="replace"): v for k, v in _written_weights(event, run.head).items()}
+        try:
+            found[:, place] = [float(own[name]) for name in names]
+        except (KeyError, ValueError) as error:
+            cause = "lacks the weight" if isinstance(error, KeyError) else "has a damaged weight:"
+            raise UserError(f"{run.path}: event {run.first + place + 1} {cause} {error}") from error
+    return dict(zip(names, found, strict=True))
+
+
+def _written_weights(event: bytes, head: bytes) -> dict[bytes, bytes]:
+    """Each has its id in <rwgt>. In <weights> they have the order of the header's."""
+    if (named := _WEIGHT.findall(event)) or not (listed := _WEIGHT_LIST.search(event)):
+        return dict(named)
+    names, values = _listed_names(head), listed[1].split()
+    return dict(zip(names, values, strict=True)) if len(names) == len(values) else {}
+
+
+@lru_cache(1)
+def _listed_names(head: bytes) -> list[bytes]:
+    return _WEIGHT_NAME.findall(head)
 
 
 def text_for_pythia(run: Run) -> bytes:
-    """A run as a plain file of its own, with unit weights and each event's place in the run."""
-    lines = _filled_lines(run.head)
+    """A run as a plain file of its own, with only unit weights, and each event's place in it."""
+    lines = _filled_lines(_WEIGHT_BLOCKS.sub(b"", run.head))
     init = 1 + max(n for n, line in enumerate(lines) if line.startswith((b"<init>", b"<init ")))
     words = lines[init].split()
     words[8] = b"4"  # Under any other strategy Pythia could drop or draw events.
@@ -89,7 +144,7 @@ def text_for_pythia(run: Run) -> bytes:
         words[2:4] = _beam_energies(run, words[2:4])
     lines[init] = b" ".join(words)
     for place, event in enumerate(run.events):
-        (tag, _, *rest), words = _filled_lines(event), _first_words(event)
+        (tag, _, *rest), words = _filled_lines(_WEIGHT_BLOCKS.sub(b"", event)), _first_words(event)
         marked = _alpha(words) + (place + 0.5) * _PLACE_STEP
         words[2], words[4] = b"1", repr(marked).encode()
         lines += [tag, b" ".join(words), *rest]

@@ -18,14 +18,13 @@ from tagscan.generate.chunks import Chunk
 from tagscan.generate.decays import ONLY_DECAYS, decayed
 from tagscan.generate.delphes import count_delphes, read_delphes
 from tagscan.generate.event_files import kind_of
-from tagscan.generate.file_batches import FileBatch, file_batch
+from tagscan.generate.file_batches import FileBatch, distinct_marks, file_batch
 from tagscan.generate.hepmc import read_hepmc
 from tagscan.generate.listings import Run, runs_of
 from tagscan.generate.record import from_record, ratios_to
 from tagscan.generate.workers import in_order
 from tagscan.sources.files import Files
 
-_MARKS = 256  # Two files that share 2% of their events then share a mark, 99 times in 100.
 _RUN_EVENTS, _LEPTON_RUN_EVENTS = 100, 500  # about 20 MB and 10 MB of text
 
 
@@ -52,9 +51,7 @@ def read_showered(
         if read.cross_section:
             listings[read.listing] = read.cross_section
         yield read.events
-    distinct = np.unique(every := np.concatenate(marks))
-    if len(distinct) < len(every):
-        raise UserError(f"{path}: {len(every) - len(distinct)} of its events are repeats")
+    distinct = distinct_marks(path, np.concatenate(marks))
     last = next(reversed(listings.values()), None)
     if last and not all(agree(last, other) for other in listings.values()):
         raise UserError(f"{path}: joins runs of other cross-sections; give them apart")
@@ -62,7 +59,7 @@ def read_showered(
         events=sum(map(len, weights)),
         weight=np.concatenate(weights).sum(),
         cross_section=last,
-        marks=distinct[:_MARKS].tolist(),
+        marks=distinct,
     )
 
 

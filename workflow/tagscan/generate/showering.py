@@ -8,12 +8,12 @@ from pathlib import Path
 
 import awkward as ak
 
-from tagscan.arrays import Array
+from tagscan.arrays import Array, take
 from tagscan.data.productions import FileFacts
 from tagscan.errors import UserError
 from tagscan.generate import lhe, pythia
 from tagscan.generate.batch import BATCH_EVENTS
-from tagscan.generate.file_batches import FileBatch, file_batch
+from tagscan.generate.file_batches import FileBatch, distinct_marks, file_batch
 from tagscan.generate.listings import Run, runs_of
 from tagscan.generate.matching import shower_settings, vetoes
 from tagscan.generate.record import from_pythia, ratios_to
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # Each run sets Pythia up anew, which takes as long as 50 proton collisions or 500 of leptons.
 _RUN_EVENTS, _LEPTON_RUN_EVENTS = 1000, 5000
+_USUAL_REPEATS = 0.01  # Some generators write an overweight event twice.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class _Work:
     run: Run
     written: Array  # its events' weights in the file
     weights: Array  # and as its strategy defines them
+    names: list[str]  # of the file's further weights
     lines: tuple[str, ...]
     stored: Stored
     seed: int
@@ -42,13 +44,14 @@ def shower_file(
     path: Path, source: Files, seed: int, stream: str
 ) -> Generator[FileBatch, None, FileFacts]:
     """The showered events of an LHE file, and at the end its facts."""
-    head, (processes, written) = lhe.read_head(path), lhe.processes_and_weights(path)
+    head, (processes, written, marks) = lhe.read_head(path), lhe.survey(path)
+    marks, names = distinct_marks(path, marks, _USUAL_REPEATS), lhe.weight_names(path)
     lines, count = shower_settings(head, source.pythia), len(written)
     weights, cross_section = lhe.weighted(head, processes, written)
 
     def work(run: Run) -> _Work:
         own = slice(run.first, run.first + len(run.events))
-        return _Work(run, written[own], weights[own], lines, source.stored, seed, stream)
+        return _Work(run, written[own], weights[own], names, lines, source.stored, seed, stream)
 
     runs = runs_of(path, _LEPTON_RUN_EVENTS if head.beams.are_leptons else _RUN_EVENTS)
     showered, complaints = 0, ""
@@ -65,6 +68,7 @@ def shower_file(
             )
     return FileFacts(
         events=count,
+        marks=marks,
         weight=weights.sum(),
         cross_section=cross_section,
         stated=lhe.stated_cross_section(head),
@@ -75,6 +79,7 @@ def shower_file(
 def _showered(work: _Work) -> tuple[list[FileBatch], str]:
     """A run's events, and Pythia's complaints if it lost any."""
     run, count, batches = work.run, len(work.run.events), []
+    named = ratios_to(work.written, lhe.named_weights(run, work.names).items())
     purpose = ("shower", work.stream, run.first) if run.first else ("shower", work.stream)
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, "events.lhe")).write_bytes(lhe.text_for_pythia(run))
@@ -87,11 +92,8 @@ def _showered(work: _Work) -> tuple[list[FileBatch], str]:
                 continue
             rows = lhe.places_of(ak.to_numpy(batch["info", "alphaEM"]))
             record, places = from_pythia(batch, generator), run.first + rows
-            # Pythia saw weights of 1. It changes them only by merging or a biased shower, and
-            # hands on the file's named ones as they are written, under the prefix AUX_.
-            own = ((n.removeprefix("AUX_"), r) for n, r in record.ratios.items() if "AUX_" in n)
-            ratios = {name: r for name, r in record.ratios.items() if "AUX_" not in name}
-            ratios |= ratios_to(work.written[rows], own)
+            # Pythia saw weights of 1. It changes them only by merging or a biased shower.
+            ratios = record.ratios | take(named, rows)
             weight = work.weights[rows] * record.weight.round(12)
             record = replace(record, weight=weight, ratios=ratios)
             batches.append(file_batch(record, work.stored, places, places + 1))

@@ -22,6 +22,11 @@ class _Modelled:
 
     def __call__(self, shard: str, names: Sequence[str], column: Callable[[str], Array]) -> Array:
         weights = column(self._weight_column(shard, names))
+        if not np.isfinite(weights).all():
+            raise UserError(
+                f"modelling.weight: in the shard {shard}, '{self.modelling.weight}' is not a "
+                "number for some events. Choose another weight, or mend the file."
+            )
         if not self.modelling.needs_history:
             return weights
         history = read_history(self.histories[shard])

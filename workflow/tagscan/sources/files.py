@@ -30,7 +30,7 @@ _SECONDS_PER_CORE = 4  # A worker takes over a second to start.
 class Files(Source):
     """One shard a file. Each of its events goes to one of the samples."""
 
-    version = 2
+    version = 3
     libraries = ("pythia8mc", "fastjet")
 
     kind: str = "files"
@@ -82,7 +82,7 @@ class Files(Source):
 
     def size(self, shard: ShardId) -> int:
         path = Path(self.files[shard.index])
-        kind = "lhe" if ".lhe" in path.name.lower() else "hepmc"
+        kind = "lhe" if kind_of(path) == "lhe" else "hepmc"
         return min(_events_in(path, kind), MAX_EVENTS) * _JETS_PER_EVENT
 
     def available(self, role: Role, name: str) -> int:
