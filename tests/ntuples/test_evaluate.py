@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 
+import correctionlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +24,7 @@ from tagscan.errors import UserError
 from tagscan.evaluate.bootstrap import resampled_sums
 from tagscan.evaluate.point import evaluate_point
 from tagscan.performance import draw, measure, spool
+from tagscan.performance.scores import NO_SCORE, Score
 from tagscan.report import folder as report_folder
 from tagscan.results import Results
 from toy_tables import load, toy_jets, write_hdf5, write_root
@@ -235,6 +237,8 @@ def test_varied_files_are_paired_by_event_whatever_their_order(tagscan):
         and "jes_up" not in said.split("###")[0]
     )
     assert {"jes", "other", "w"} <= set(pd.read_csv("out/tables/systematics.csv").source)
+    sides = pd.read_csv("out/systematics.csv").dropna(subset="point")
+    assert set(zip(sides.point, sides.side, strict=True)) >= {("w_down", "down"), ("jes_up", "up")}
 
 
 @pytest.mark.parametrize(
@@ -365,3 +369,28 @@ def test_the_fast_routes_equal_the_plain_ones(seed, kind, scale):
     )
     expected = np.stack([np.bincount(bins, weights * own[units], 40) for own in draws.T], 1)
     np.testing.assert_allclose(resampled_sums(bins, 40, units, weights, draws), expected, atol=1e-3)
+
+
+def test_a_few_early_minus_ones_do_not_decide_for_a_later_spike():
+    score, scores = Score("s", ("s",)), np.random.default_rng(1).standard_normal((2, 1000))
+    scores[0, :3] = scores[1, :100] = -1
+    assert [(score.values([own], ()) == NO_SCORE).sum() for own in scores][1] == 100
+
+
+def test_a_masked_score_is_no_score():
+    absent = (JETS.poor > 1).to_numpy()
+    masked = np.ma.array(np.where(absent, 99, JETS.good), mask=absent)
+    ours, theirs = (measure(s, JETS.flavour, **QUICK) for s in (masked, masked.filled(np.nan)))
+    assert at(ours.metrics()).value == at(theirs.metrics()).value
+    with pytest.raises(UserError, match="labels: some are masked"):
+        measure(JETS.good, np.ma.array(JETS.flavour, mask=absent))
+
+
+def test_a_map_holds_at_any_eta_if_the_table_has_none_and_has_errors_where_all_pass(tagscan):
+    few = JETS.index.isin(JETS[JETS.flavour == 5].good.nlargest(3).index)
+    JETS.assign(pt=np.where(few, 1000, 25)).drop(columns="eta").to_csv("jets.csv", index=False)
+    tagscan(EVALUATE, "--score good -o out")
+    efficiency = correctionlib.CorrectionSet.from_file("out/corrections.json")
+    rate = efficiency["good_single_efficiency"].evaluate
+    assert rate("70", "central", 5, 25.0, 2.0) == pytest.approx(0.7, abs=0.01)
+    assert rate("70", "down", 5, 1000.0, 0.0) < 0.7 < rate("70", "central", 5, 1000.0, 0.0) == 1

@@ -5,6 +5,7 @@ import sys
 import awkward as ak
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from sklearn.metrics import roc_auc_score
@@ -50,6 +51,11 @@ class Sets(nn.Module):
     def forward(self, features, tokens, masks):
         mask = masks["tracks"][..., None]
         mean = (self.each(tokens["tracks"]) * mask).sum(1) / mask.sum(1).clamp(min=self.floor)
+        return self.all(torch.cat([mean, features], 1))
+
+class Leaky(Sets):
+    def forward(self, features, tokens, masks):
+        mean = (self.each(tokens["tracks"]) * masks["tracks"][..., None]).mean(1)
         return self.all(torch.cat([mean, features], 1))
 
 class Holder:
@@ -172,6 +178,7 @@ def test_a_module_learns_from_the_tracks_and_a_candidate_scores_alike_in_any_com
     [
         ({"options": {"depth": 3}}, "options: .*unexpected keyword argument 'depth'"),
         ({"options": {"floor": 0}}, "path: forward gives NaN"),
+        ({"path": "own_nets.Leaky", "options": {"width": 64}}, "path: .* changes with its padding"),
         ({"width": 3}, "width: unknown key"),
         ({"files": "none.txt"}, "files: no file 'none.txt'"),
     ],
@@ -275,3 +282,21 @@ def test_an_onnx_model_is_frozen_through_detector_scans_and_its_edit_reruns_it(f
     key = before.train_tagger("nominal", "mine").outside
     save_graph([("Sigmoid", ["x"], ["p"])], {"x": ["b", 2]}, {"p": ["b", 2]})
     assert plan().train_tagger("nominal", "mine").outside != key
+
+
+@pytest.mark.parametrize(("shape", "message"), [(["b", "n", 2], "padding"), (["b", 2, 2], "slots")])
+def test_an_onnx_model_whose_list_is_unclear_is_refused(folder, shape, message):
+    mean = ("ReduceMean", ["tracks", "axes"], ["score"], ("keepdims", 0))
+    save_graph([mean], {"tracks": shape}, {"score": ["b"]}, axes=[1, 2])
+    tagger = {"kind": "onnx", "file": "m.onnx", "features": "good"}
+    with pytest.raises(UserError, match=f"taggers.mine.file: .*{message}"):
+        load(folder, **PLAIN, taggers={"mine": tagger | {"tokens": {"tracks": ["z0", "d0"]}}})
+
+
+def test_an_export_takes_nan_as_its_training_did(folder):
+    write_hdf5("jets.h5", JETS.assign(good=JETS.good.where(JETS.good > 0)), TRACKS)
+    scored(folder, {"kind": "bdt", "features": ["good", "poor"]})
+    export_onnx(next(folder.glob("*/mine.npz")), "single", folder / "m.onnx")
+    jets = np.array([[np.nan, 0], [-999, 0], [9, 0]], "f4")
+    gap, filled, high = onnxruntime.InferenceSession("m.onnx").run(None, {"features": jets})[0]
+    assert gap == filled < high

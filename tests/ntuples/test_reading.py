@@ -255,6 +255,9 @@ def test_small_integers_do_not_wrap(values, number):
         ("pt & 4 == 4", r"Test bit\("),
         ("pt > 1 && pt & 4 != 0", r"Test bit\("),
         ("pt | abs(2**2) > 0", r"Test bit\("),
+        ("!pt * pt", "mixes a condition and arithmetic"),
+        ("~(pt > 1) * pt", "mixes a condition and arithmetic"),
+        ("(pt > 1) & (pt < 3) * pt", "mixes a condition and arithmetic"),
         ("jet pt", "no column 'jet pt'. The columns: pt"),
     ],
 )
@@ -294,3 +297,39 @@ def test_minus_one_stays_where_it_is_tested_for_or_no_probability(tmp_path):
     frame = read(write_hdf5(tmp_path / "a.h5", jets), list(expected), **OWN)[0]
     for text, values in expected.items():
         np.testing.assert_allclose(frame[text], values[KEPT], rtol=1e-5, err_msg=text)
+
+
+@pytest.mark.parametrize("text", ["(!(x > 1)) * x", "x * (!(x * x > 1 || x > 5))", "x * (x < 2)"])
+def test_a_condition_in_brackets_can_scale_a_weight(text):
+    assert parse(text, ["x"])({"x": np.array([0.5, 3])}, 2).tolist() == [0.5, 0]
+
+
+def test_half_precision_is_widened_before_any_arithmetic():
+    columns = {"a": np.array([1], "f2"), "b": np.array([1e-4], "f2")}
+    assert 1 - parse("a / (a + b)", columns)(columns, 1)[0] == pytest.approx(1e-4, rel=0.01)
+
+
+@pytest.mark.parametrize("group", ["a_up", "z_up"])
+def test_a_groups_columns_come_before_those_at_the_root(tmp_path, group):
+    plain_datasets(path := tmp_path / "jets.h5")
+    with h5py.File(path, "a") as file:
+        file[f"{group}/good"] = JETS.good.to_numpy() - 1
+    frame = read(path, ["good"], tree=group, **OWN)[0]
+    np.testing.assert_allclose(frame.good, JETS.good[KEPT] - 1)
+
+
+def test_a_label_may_be_categorical(tmp_path):
+    names = pd.Categorical(JETS.flavour.map({5: "b", 4: "c", 0: "light", 15: "tau"}))
+    JETS.assign(flavour=names).to_parquet(path := tmp_path / "jets.parquet")
+    assert_the_jets(read(path, ["good"], **OWN)[0])
+
+
+def test_first_rows_without_a_number_are_no_units(tmp_path):
+    (path := tmp_path / "jets.csv").write_text("flavour,good\nb,nan\nlight,NA\nb,0.5\nlight,0.1\n")
+    assert read(path, ["good"], label="flavour")[0].label.tolist() == [5, 0, 5, 0]
+
+
+def test_row_names_without_a_header_shift_no_column(tmp_path):
+    (path := tmp_path / "jets.csv").write_text("flavour,good\n1,5,\n2,0,0.5\n3,5,0.1\n")
+    with pytest.raises(KeyFault, match="no line above them has as many names"):
+        read(path, ["good"], label="flavour")

@@ -19,6 +19,8 @@ from tagscan.errors import suggest
 
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6}
 
+SIDES = ("down", "up")  # of a source of uncertainty
+
 
 def parse_number(value: Any) -> Any:
     """Read 25000, 25_000, 2.5e4 and 25k alike."""

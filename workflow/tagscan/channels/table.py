@@ -12,10 +12,10 @@ from tagscan.data.samples import Role, ShardId
 from tagscan.data.traits import TRUTH, Classes, Traits
 from tagscan.detector.settings import Detector
 from tagscan.errors import UserError
-from tagscan.fields import KeyFault, Probability, Settings, keys_under, listed, require_known
+from tagscan.fields import SIDES, KeyFault, Probability, Settings, keys_under, listed, require_known
 from tagscan.ntuples.jets import KINEMATICS
 from tagscan.ntuples.layout import LIST_OPTIONS, NONE, main_background
-from tagscan.ntuples.variations import SIDES, scan_name
+from tagscan.ntuples.variations import scan_name
 from tagscan.sources.base import Source
 from tagscan.sources.table import Table as TableSource
 

@@ -83,10 +83,15 @@ def copy_reweighted(path: Path, copy: Path, weigh: Reweighting) -> None:
             rows = trees[_ROWS]
             old, rows["weight"] = rows["weight"], weigh(shard, names, rows.__getitem__)
             for key in (f"weight_{n}" for n in range(len(names))):
-                rows[key] = rows[key] * rows["weight"] / np.where(old, old, np.inf)
+                rows[key] = rows[key] * _change(old, rows["weight"])
             for tree, table in trees.items():
                 written.extend(tree, table)
         written.header = file.header
+
+
+def _change(old: Array, new: Array) -> Array:
+    """The factor by which named weights follow a new nominal one."""
+    return np.asarray(new / np.where(old, old, np.inf))
 
 
 def read_header(path: Path) -> Header:
@@ -187,10 +192,11 @@ def _read_part(
 
     found: dict[str, Awkward] = {name: column(name) for name in plain if name in wanted}
     own = weigh(shard, list(named.values()), column) if weigh else found["weight"]
+    scale = factor * _change(found["weight"], own) if weigh and weights else factor
     found["weight"] = factor * own
     if weights:
         found["weights"] = records(
-            {n: factor * column(key) for key, n in named.items() if n in weights}
+            {n: scale * column(key) for key, n in named.items() if n in weights}
         )
     for name in nested:
         found[name] = lists(records(file.read(name, *extent[name])), found[f"n_{name}"])

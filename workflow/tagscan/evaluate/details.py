@@ -41,14 +41,21 @@ class Calibration:
 
     def add(self, chunk: Chunk, qr: Array) -> None:
         """Count one chunk, given a qr for each of its rows."""
-        bins = dilution.bins_of(qr) // 2
-        self._sums += [np.bincount(bins, weights, dilution.R_BINS) for weights in (None, abs(qr))]
+        for _, members, own in chunk.split(qr):
+            bins, weight = dilution.bins_of(own) // 2, members["weight"]
+            self._sums += [
+                np.bincount(bins, w, dilution.R_BINS) for w in (weight, weight * abs(own))
+            ]
 
     def found(self) -> Table:
         """Rows over the r bins: their share, mean r, 1 - 2w and its error; NaN in an empty one."""
         flavours = map(self._histogram.shares, (SIGNAL, *self._histogram.backgrounds))
         (shares, dilutions), (counts, sums) = dilution.shares_and_dilutions(*flavours), self._sums
-        rows = [sums / np.maximum(counts, 1), dilutions[:, 0], dilutions[:, 1:].std(axis=1, ddof=1)]
+        rows = [
+            sums / np.where(counts > 0, counts, 1),
+            dilutions[:, 0],
+            dilutions[:, 1:].std(axis=1, ddof=1),
+        ]
         return {"calibration": np.vstack([shares[:, 0], np.where(counts > 0, rows, np.nan)])}
 
 
@@ -111,9 +118,10 @@ def _efficiencies(above: Array, total: Array, squares: Array) -> Array:
     found = np.full((*squares.shape, 3), np.nan)
     for cell in zip(*np.nonzero(total[..., 0] > 0), strict=True):
         filled = total[cell] > 0
-        one_over = rejection(
-            above[cell][filled] / total[cell][filled], total[cell][0] ** 2 / squares[cell]
-        )
+        rates = above[cell][filled] / total[cell][filled]
+        mostly = rates[0] > 0.5  # The interval is for the rarer outcome.
+        one_over = rejection(1 - rates if mostly else rates, total[cell][0] ** 2 / squares[cell])
         inverse = (one_over.value, one_over.high, one_over.low)
-        found[cell] = (0, 0, 1 / one_over.low) if one_over.is_limit else np.reciprocal(inverse)
+        rare = np.array((0, 0, 1 / one_over.low)) if one_over.is_limit else np.reciprocal(inverse)
+        found[cell] = 1 - rare[[0, 2, 1]] if mostly else rare
     return found

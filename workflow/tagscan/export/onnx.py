@@ -36,6 +36,8 @@ def export_onnx(source: Path, training: str, path: Path) -> None:
             ir_version=8,
         )
         _append(exported, _trees(state) if tagger.kind == "bdt" else _network(state))
+    if (missing := model.pipeline["source"].get("missing")) is not None:
+        _fill_gaps(exported, missing)
     _append(exported, _discriminant(shares))
     _append(exported, _calibration(model.calibrations.get(training)))
     del exported.graph.output[:]
@@ -61,6 +63,20 @@ def export_onnx(source: Path, training: str, path: Path) -> None:
 def _append(model: onnx.ModelProto, part: Graph) -> None:
     model.graph.node.extend(part[0])
     model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in part[1].items())
+
+
+def _fill_gaps(model: onnx.ModelProto, missing: float) -> None:
+    """Put in the place of NaN what a table's tagger got for it in training."""
+    graph, nodes = model.graph, []
+    real = {one.name for one in graph.input if one.type.tensor_type.elem_type == TensorProto.FLOAT}
+    for node in graph.node:
+        node.input[:] = [name + "_filled" * (name in real) for name in node.input]
+    for name in sorted(real):
+        nodes.append(helper.make_node("IsNaN", [name], [f"{name}_gaps"]))
+        nodes.append(helper.make_node("Where", [f"{name}_gaps", "gap", name], [f"{name}_filled"]))
+    nodes += graph.node
+    del graph.node[:]
+    _append(model, (nodes, {"gap": np.array(missing, "f4")}))
 
 
 def _network(state: Table) -> Graph:

@@ -103,12 +103,27 @@ class _Parser:
             raise UserError(f"an expression may have up to {MAX_LENGTH} characters")
         try:
             source = " ".join(_TOKENS.sub(self.respelt, self.text).splitlines()).strip()
-            return self.node(ast.parse(source, mode="eval").body)
+            self.require_brackets(tree := ast.parse(source, mode="eval").body, source.encode())
+            return self.node(tree)
         except (SyntaxError, RecursionError) as error:
             if re.fullmatch(r"[\w .]+", self.text):
                 raise self.absent(self.text) from error
             advice = "Compare with ==, and put a name with spaces between backticks."
             raise UserError(f"'{self.text}' is no column and no expression. {advice}") from error
+
+    def require_brackets(self, tree: ast.expr, source: bytes) -> None:
+        """In `!a * w` and `a & b * w` the conditions would swallow the weight."""
+        for node in ast.walk(tree):
+            match node:
+                case ast.UnaryOp(ast.Not(), ast.BinOp() as operand):
+                    unclear = b"(" not in source[node.col_offset : operand.col_offset]
+                case ast.BoolOp(_, values):
+                    unclear = any(map(_is_weighted_condition, values))
+                case _:
+                    unclear = False
+            if unclear:
+                advice = "Bracket the whole condition, as in (!a) * w or (a && b) * w."
+                raise UserError(f"'{self.text}' mixes a condition and arithmetic. {advice}")
 
     def respelt(self, token: re.Match[str]) -> str:
         if token[0].startswith("`"):
@@ -169,10 +184,24 @@ class _Parser:
         return lambda columns: function(*(_wide(part(columns)) for part in parts))
 
 
+def _is_weighted_condition(node: ast.expr) -> bool:
+    """Whether it is a product, unless one of conditions alone."""
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)):
+        return False
+    return not all(
+        isinstance(side, ast.Compare | ast.BoolOp)
+        or (isinstance(side, ast.BinOp) and not _is_weighted_condition(side))
+        for side in (node.left, node.right)
+    )
+
+
 def _wide(values: Any) -> Any:
-    """Files hold bytes and unsigned numbers, whose sums and differences would wrap around."""
-    narrow = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
-    return values.astype("i8", copy=False) if narrow else values
+    """Files hold bytes and unsigned numbers, whose sums and differences would wrap around; and
+    half precision, which is too coarse to compute in."""
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+        return values
+    wide = np.promote_types(values.dtype, "f4") if values.dtype.kind == "f" else "i8"
+    return values.astype(wide, copy=False)
 
 
 def near(typed: str, known: Collection[str]) -> str:

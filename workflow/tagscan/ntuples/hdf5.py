@@ -48,12 +48,12 @@ class _Hdf5(Ntuple):
         self._places: dict[str, tuple[Any, str | None]] = {}
         self._masks: dict[str, str] = {}
         self._lists: dict[str, dict[str, str]] = defaultdict(dict)
-        for table, columns in tables.items():
+        for table, columns in ({main: tables[main]} | tables).items():
             prefix = "" if table in (main, "/") else f"{table.replace('/', '.')}."
             for name, (dataset, field) in columns.items():
-                if len(dataset) != self._rows:
+                if len(dataset) != self._rows or prefix + name in self._places:
                     continue
-                self._places.setdefault(prefix + name, (dataset, field))
+                self._places[prefix + name] = dataset, field
                 if dataset.ndim == 2 and _VALID in columns and name != _VALID:
                     self._masks[prefix + name] = prefix + _VALID
                     if prefix and "/" not in table:

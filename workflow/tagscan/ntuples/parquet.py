@@ -37,6 +37,7 @@ class _Parquet(Ntuple):
 def _column(batch: Any, name: str) -> Awkward:
     top, *members = [name] if name in batch.schema.names else name.split(".")
     column = batch[top]
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     if pa.types.is_primitive(column.type) and not column.null_count:
         return column.to_numpy(zero_copy_only=False)
     import awkward as ak

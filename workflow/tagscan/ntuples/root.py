@@ -1,6 +1,7 @@
 """ROOT's TTree and RNTuple, read by uproot."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,12 +43,16 @@ def plain(values: Awkward) -> Awkward:
 
 
 class Branches(Ntuple):
-    """A TTree. A split object's members go by their own names, such as Jet.PT."""
+    """A TTree. A split object's members go by their own names, such as Jet.PT; or by their
+    paths, where two have one name."""
 
     def __init__(self, path: Path, tree: Any) -> None:
         self.path, self.tree = path, tree
-        leaves = (branch for branch in tree.itervalues(recursive=True) if not branch.branches)
-        self.branches = {branch.name.partition("[")[0]: branch for branch in leaves}
+        leaves = {path: own for path, own in tree.iteritems(recursive=True) if not own.branches}
+        uses, self.branches = Counter(branch.name for branch in leaves.values()), {}
+        for place, branch in leaves.items():
+            name = branch.name if uses[branch.name] == 1 else place.replace("/", ".")
+            self.branches[name.partition("[")[0]] = branch
         self.names = list(self.branches)
 
     def chunks(self, names: Collection[str], rows: int) -> Iterator[Chunk]:

@@ -186,6 +186,11 @@ def _numbers(cells: Any) -> Any:
     return pc.cast(cells, pa.int64() if whole else pa.float64())
 
 
+def _lacks_values(cells: Sequence[str]) -> bool:
+    """Whether it is a row with a word for a missing number. Units may say - or none."""
+    return any(cell.lower() in ("nan", "-nan", "na", "#n/a", "<na>", "null") for cell in cells)
+
+
 def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int, list[str]] | None:
     """The lines of the header and of the first row, and the names. It skips titles and units."""
     found: list[tuple[int, list[str]]] = []
@@ -194,6 +199,8 @@ def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int
         comment = _COMMENT.match(line)
         cells = _cells(line.lstrip().lstrip("#") if comment else line, separator)
         numbers, filled = sum(map(_is_number, cells)), sum(map(bool, cells))
+        if found and len(cells) == width and not comment and _lacks_values(cells):
+            break
         if len(cells) == width and numbers and not comment and 2 * filled > width:
             if found or 2 * numbers >= filled:
                 break
@@ -204,7 +211,9 @@ def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int
     else:
         return None
     # Rows may end in a separator that the header lacks.
-    fitting = [(n, names) for n, names in found if len(names) == width or not cells[-1]]
+    rows = (_cells(line, separator) for n, line in lines.items() if n >= number)
+    end_empty = not any(row[-1] for row in rows if len(row) == width)
+    fitting = [(n, names) for n, names in found if len(names) == width or end_empty]
     if not fitting:
         return None
     # Words above a header can fit it by chance only where spaces separate; units stand below it.

@@ -7,10 +7,8 @@ from typing import Any
 
 from pydantic import model_validator
 
-from tagscan.fields import Distinct, KeyFault, Settings
+from tagscan.fields import SIDES, Distinct, KeyFault, Settings
 from tagscan.ntuples.layout import Formula
-
-SIDES = ("down", "up")
 
 
 class Variation(Settings):

@@ -97,17 +97,22 @@ def measure(
 
     Every array has one row a jet. `scores` maps each tagger's name to its scores, high for the
     signal; or to its probabilities as [jet, class], from which D is built with these `fractions`
-    of the lesser backgrounds. NaN means no score. `weights` may be negative. Jets with equal
-    `events` are resampled together. `classes` maps names to one or several labels, the signal's
-    first; the default is {"b": 5, "c": 4, "light": 0}. `at` are the working points.
+    of the lesser backgrounds. NaN or a mask means no score. `weights` may be negative. Jets with
+    equal `events` are resampled together. `classes` maps names to one or several labels, the
+    signal's first; the default is {"b": 5, "c": 4, "light": 0}. `at` are the working points.
     """
     given = {"labels": labels, "weights": weights, "events": events}
+    for name in (name for name, own in given.items() if np.ma.is_masked(own)):
+        raise UserError(f"{name}: some are masked. Leave those jets out of every array.")
     columns = {name: np.asarray(own) for name, own in given.items() if own is not None}
     several = isinstance(scores, Mapping) or hasattr(scores, "columns")  # as a data frame has
     named: Any = scores if several else {"score": scores}
     taggers, names = [], list(classes or FLAVOURS)
     for name in named:
-        values = np.asarray(named[name])
+        values = named[name]
+        values = (
+            values.astype("f8").filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+        )
         if values.ndim == 2 and values.shape[1] != len(names):
             cause = f"has {values.shape[1]} probabilities a jet, for the classes {', '.join(names)}"
             raise UserError(f"scores: {name} {cause}")

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tagscan.arrays import Array
 from tagscan.errors import UserError
-from tagscan.ntuples.sentinel import MAX_PROBABILITY, minus_one_is_none
+from tagscan.ntuples.sentinel import MAX_PROBABILITY, MinusOne
 
 NO_SCORE = -2e30
 """Below any score, so that a jet without one is never tagged."""
@@ -24,7 +24,7 @@ class Score:
 
     name: str
     columns: tuple[str, ...]
-    _minus_one_is_none: bool | None = None  # decided where -1 first occurs
+    _minus_one: MinusOne = field(default_factory=MinusOne)
 
     @classmethod
     def of(cls, text: str, known: Collection[str], classes: Sequence[str]) -> "Score":
@@ -74,9 +74,8 @@ class Score:
     def _is_sentinel(self, values: Array) -> Array:
         """Where -1 stands for no score."""
         exactly = np.asarray(values == -1)
-        if self._minus_one_is_none is None and exactly.any():
-            self._minus_one_is_none = minus_one_is_none(values)
-        return np.asarray(exactly & bool(self._minus_one_is_none))
+        is_none = exactly.any() and self._minus_one.is_none(self.columns[0], values)
+        return np.asarray(exactly & is_none)
 
     def in_words(self, classes: Sequence[str], shares: Mapping[str, float]) -> str:
         """Its discriminant as a sentence."""

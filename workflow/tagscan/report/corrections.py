@@ -12,8 +12,9 @@ import numpy as np
 from tagscan.arrays import Array, Table
 from tagscan.dilution import R_EDGES
 from tagscan.evaluate.records import Series
+from tagscan.fields import SIDES
 from tagscan.report.findings import Findings
-from tagscan.report.systematics import SIDES, frozen_series, thin_sources
+from tagscan.report.systematics import frozen_series, thin_sources
 
 Node = dict[str, Any]
 _INPUTS = {
@@ -69,7 +70,7 @@ def _correction(
 
 
 def _threshold(findings: Findings, series: Series) -> Node:
-    about = "A jet is tagged if its score is at or above this. Set on the validation sample."
+    about = "A jet is tagged if its score is at or above this."
     thresholds = findings.detail(series, "thresholds").tolist()
     inputs = {"working_point": _INPUTS["working_point"]}
     return _correction(series, "threshold", about, inputs, _by_working_point(findings, thresholds))
@@ -126,12 +127,18 @@ def _wrong_tag(findings: Findings, series: Series) -> Node:
 
 
 def _map(findings: Findings, values: Array, side: str) -> Node:
-    settings = findings.study.evaluation
+    """Along an axis that a user's table lacks, all its jets are in the first bin."""
+    settings, source = findings.study.evaluation, findings.study.source
+    edges = [[*map(float, own)] for own in (settings.pt_bins, settings.eta_bins)]
+    for axis, name in enumerate(("pt", "eta")):
+        if getattr(source, name, name) is None:
+            values, edges[axis] = values.take([0], axis), [edges[axis][0], edges[axis][-1]]
     return {
         "nodetype": "multibinning",
         "inputs": ["pt", "abseta"],
-        "edges": [list(map(float, edges)) for edges in (settings.pt_bins, settings.eta_bins)],
+        "edges": edges,
         "content": np.nan_to_num(values.astype("f8"), nan=float(side == "up"))
+        .clip(0, 1)  # Negative weights can take a sparse bin beyond.
         .round(8)
         .ravel()
         .tolist(),

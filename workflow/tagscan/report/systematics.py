@@ -13,7 +13,6 @@ from tagscan.evaluate.shifts import Shift, Total, shift, size, total
 from tagscan.report.findings import Findings
 from tagscan.study.points import Point
 
-SIDES = ("down", "up")
 _FEW_EFFECTIVE = 0.1  # as a share of nominal's, as that was generated
 _FEWEST_EFFECTIVE = 100  # or in number, where the weights have cost half or more
 
@@ -89,7 +88,8 @@ def breakdown(
             rates = _rates(findings, own, observable)
             return np.asarray(rates[findings.working_points.index(at), pt_bin])
         found = findings.points[point].metrics[Measure(own, observable.name, at)]
-        return np.asarray(found.value * (1 + np.r_[0, found.deviations]))
+        value = np.nan if found.is_limit else found.value  # The shift of a limit says nothing.
+        return np.asarray(value * (1 + np.r_[0, found.deviations]))
 
     nominal, shifts = resampled(NOMINAL), {}
     for scan, pair in findings.sources.items():

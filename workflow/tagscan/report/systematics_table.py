@@ -5,12 +5,11 @@ from pathlib import Path
 
 from tagscan.evaluate.records import Measure, Series, write_csv
 from tagscan.evaluate.shifts import Shift
-from tagscan.fields import format_number
+from tagscan.fields import SIDES, format_number
 from tagscan.report.findings import Findings
 from tagscan.report.markup import Quantity, percent, spreadsheet
 from tagscan.report.pairs import PairMetric, headline_of, metrics_of
 from tagscan.report.systematics import (
-    SIDES,
     Breakdown,
     Observable,
     breakdown,
@@ -51,7 +50,9 @@ def systematics_blocks(findings: Findings) -> Iterator[Block]:
 
 
 def _pair_breakdown(findings: Findings, series: Series, metric: PairMetric) -> Breakdown | None:
-    """None unless every point has measured it."""
+    """None unless every point has measured it, and nominal as more than a limit."""
+    if (found := findings.estimate(metric.of(series))) and found.is_limit:
+        return None
     varied = (point.name for pair in findings.sources.values() for point in pair if point)
     if all(findings.estimate(metric.of(series._replace(point=p))) for p in (series.point, *varied)):
         return breakdown(findings, series, Observable(metric.name, metric.words), metric.at)
@@ -90,7 +91,9 @@ def _rows(findings: Findings, columns: Sequence[Breakdown]) -> list[list[Cell]]:
 
 def _nominal(column: Breakdown) -> Cell:
     value, error = 100 * column.value, 100 * column.error
-    return Quantity(value, value - error, value + error) if value > 0 else "0"
+    return (
+        Quantity(value, value - error, value + error) if value > 0 else "0" if not value else "n/a"
+    )
 
 
 def as_quantity(found: Shift, mark: str = "") -> Quantity:

@@ -60,6 +60,14 @@ class Table(Layout, Source):
         for name in sorted(self.lists.keys() & _RESERVED):
             raise KeyFault(f"lists.{name}", "tagscan uses this name; choose another")
         require_whole(self.variations)
+        for side, variation in self.sides.items():
+            for name in sorted(variation.define.keys() & self.define.keys()):
+                if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", variation.define[name]):
+                    raise KeyFault(
+                        "variations",
+                        f"in {side}, '{name}' could be the file's column or nominal's definition. "
+                        "Give the definition another name, and repeat it there with its change.",
+                    )
         if self.variation and self.variation not in (sides := self.sides):
             raise KeyFault("variation", f"no such variation. {suggest(self.variation, sides)}")
         return self

@@ -71,7 +71,7 @@ def _alike_together(features: Array) -> Array:
     """An order in which neighbours mostly go the same way at a cut. The processor foresees that,
     which spares xgboost a sixth of its time."""
     octiles = np.quantile(features[:: 1 + len(features) // 10_000], np.arange(1, 8) / 8, axis=0)
-    return np.asarray(np.lexsort(sum((features > edge).view("u1") for edge in octiles).T))
+    return np.asarray(np.lexsort(np.sum([features > edge for edge in octiles], 0, "u1").T))
 
 
 def load_booster(state: Table) -> Any:

@@ -37,7 +37,7 @@ def built(settings: "Module", outputs: int) -> nn.Module:
 
 
 def try_out(settings: "Module") -> None:
-    """Raise a KeyFault unless it gives logits, also for a candidate whose lists are empty."""
+    """Raise a KeyFault unless it gives logits, for empty lists too, whatever the padding."""
     mask = torch.arange(4) < torch.tensor([4, 2, 0])[:, None]
     tokens = {n: mask[..., None] * torch.ones(len(own)) for n, own in settings.tokens.items()}
     features, masks = torch.ones(3, len(settings.features)), dict.fromkeys(tokens, mask)
@@ -51,6 +51,13 @@ def try_out(settings: "Module") -> None:
         raise KeyFault("path", f"{cause}; it must be (candidates, outputs)")
     if not logits.isfinite().all():
         raise KeyFault("path", "forward gives NaN or inf, as a mean over an empty list would")
+    unpadded = ({name: own[1:2, :2] for name, own in given.items()} for given in (tokens, masks))
+    if not torch.allclose(module(features[1:2], *unpadded), logits[1:2], rtol=1e-3, atol=1e-5):
+        raise KeyFault(
+            "path",
+            "a candidate's output changes with its padding or with the others in its batch. Leave "
+            "out what `masks` marks as absent; for a mean, divide by the mask's sum.",
+        )
 
 
 class _Placed(nn.Module):

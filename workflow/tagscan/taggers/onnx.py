@@ -46,7 +46,7 @@ class Onnx(Tagger):
         return any(name in LIKELIHOODS for name in self.features)
 
     def fingerprint(self) -> str:
-        """A hash of the model, once it has scored two made-up candidates."""
+        """A hash of the model, once a made-up candidate has scored alike alone and in company."""
         import awkward as ak
 
         from tagscan.taggers.onnx_runtime import Runner
@@ -54,8 +54,14 @@ class Onnx(Tagger):
         model = self._model()
         made_up: dict[str, Any] = dict.fromkeys(self.features, np.ones(2, "f4"))
         for name, columns in self.tokens.items():
-            made_up[name] = ak.unflatten(ak.zip(dict.fromkeys(columns, np.ones(3, "f4"))), [1, 2])
-        Runner(self, model).scores(ak.zip(made_up, depth_limit=1))
+            made_up[name] = ak.unflatten(ak.zip(dict.fromkeys(columns, np.ones(9, "f4"))), [2, 7])
+        runner, both = Runner(self, model), ak.zip(made_up, depth_limit=1)
+        if not np.allclose(runner.scores(both)[0], runner.scores(both[:1]), 1e-2, 1e-5, True):
+            raise KeyFault(
+                "file",
+                "a candidate's score changes with its padding or with the others in its batch. "
+                "Export the model with a mask, or with a fixed number of slots.",
+            )
         return hashlib.sha256(model).hexdigest()
 
     def _model(self) -> bytes:

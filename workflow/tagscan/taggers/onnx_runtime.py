@@ -65,6 +65,9 @@ class Runner:
                     f"the model's input '{one.name}' has the shape {one.shape}, and the tagger has "
                     f"{offered}. Name as many as it takes; `feeds` says which input gets what.",
                 )
+            if feed in settings.tokens and one.shape[1:] == [widths[feed]] * 2 and widths[feed] > 1:
+                cause = f"'{one.name}' has as many slots as columns, so either could come first"
+                raise KeyFault("file", f"the model's input {cause}. Export it with one more slot.")
             yield one.name, feed
 
     def scores(self, candidates: Awkward) -> Array:
