@@ -29,3 +29,5 @@ scans:  # the innermost radius, cluster counting and gluon splitting stay
   gcc: null
   strange: null
   fsr: null
+
+published: fcc

@@ -36,5 +36,4 @@ evaluation:
   working_points: [0.85, 0.88, 0.9]  # At tighter ones too few light jets survive.
   headline: 0.85
 verdicts: {reference: bdt_wide}  # the strongest baseline
-published: null
 figures: {first: comparisons}

@@ -19,3 +19,4 @@ scans:
   size: {values: [[2k, 4k]]}
   mismodel: {values: [0.75, 1.25]}
   vertex: {values: [1.25]}
+published: cascade-b-tagging

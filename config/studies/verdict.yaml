@@ -17,3 +17,4 @@ taggers:
   max_d0_significance: null
   max_z0_significance: null
 scans: null
+published: cascade-b-tagging

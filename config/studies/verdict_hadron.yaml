@@ -2,4 +2,3 @@
 extends: verdict
 title: Cascade training against the same data used plainly, with hadron labels
 label: hadron
-published: null

@@ -8,14 +8,16 @@ import pyhepmc
 import pytest
 from xopen import xopen
 
-from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, write_hepmc, zh_lhe_text
+from event_files import Z_TO_QUARKS, hepmc_events, lhe_text, run_card, write_hepmc, zh_lhe_text
 from support import numbers_in, reconstructed
 from tagscan.data.productions import FileFacts, shares_of
 from tagscan.data.truth import Origin
 from tagscan.errors import UserError
-from tagscan.generate import pythia
+from tagscan.generate import lhe, pythia
 from tagscan.generate.batch import inclusive
+from tagscan.generate.checks import setting_in
 from tagscan.generate.decays import ONLY_DECAYS, decayed
+from tagscan.generate.matching import shower_settings
 from tagscan.generate.record import next_events
 from tagscan.sources.base import Beams, Jets
 from tagscan.sources.files import Files
@@ -332,3 +334,12 @@ def test_lhe_files_that_share_an_event_are_refused(read, tmp_path):
     facts = [read(tmp_path / name, pythia=BARE).attrs["file"] for name in ("all.lhe", "rest.lhe")]
     with pytest.raises(UserError, match="events in common"):
         shares_of([FileFacts(**own) for own in facts])
+
+
+def test_a_tune_leaves_the_shower_that_mc_at_nlo_needs(tmp_path):
+    (path := tmp_path / "nlo.lhe").write_text(
+        lhe_text([1], header=run_card(parton_shower="PYTHIA8"))
+    )
+    lines = shower_settings(lhe.read_head(path), ["Tune:pp = 21"])
+    assert setting_in(lines, "SpaceShower:pTmaxFudge") == 1
+    assert setting_in(("Tune:pp = 21",), "SpaceShower:pTmaxFudge") != 1

@@ -7,8 +7,18 @@ from hypothesis import strategies as st
 from event_files import lhe_text
 from support import ROOT, shipped
 from tagscan.errors import UserError
+from tagscan.flow.samples import Stock
+from tagscan.sources.lepton_card import LeptonCard
 from tagscan.study.library import Library, checked_point
-from tagscan.study.points import point_label, points_of, scan_values, settings_at, variations
+from tagscan.study.points import (
+    counted_elsewhere,
+    point_label,
+    points_of,
+    scan_values,
+    settings_at,
+    sources,
+    variations,
+)
 from tagscan.study.scans import Scan, Value
 from tagscan.study.schema import Study
 
@@ -158,3 +168,64 @@ def test_a_frozen_weight_cannot_be_crossed_with_a_training():
     scans = {"x": {"setting": "modelling.b_lifetime", "values": 1.1}}
     with pytest.raises(UserError, match=r"grids.both: .*`retrain: true`"):
         shipped("quick", {"scans": scans, "grids": {"both": ["size", "x"]}})
+
+
+@pytest.mark.parametrize(
+    ("scan", "parent", "more", "message"),
+    [
+        ("setting: taggers.transformer.preset, values: [tflat]", "lhc", "", "two taggers"),
+        ("setting: further_tokens, values: [identification]", "lhc", "", "cannot be scanned"),
+        ("setting: detector.timing, values: {hgtd: {resolution: 30}}", "lhc", "", "would see it"),
+        (
+            "setting: source.decay_long_lived, values: [false]",
+            "quick",
+            "source: {pythia: '310:mayDecay = off'}",
+            "scan true",
+        ),
+        (
+            "setting: source.energy, values: [13000]",
+            "lhc",
+            "source: {card: null, jets_per_shard: null, energy: null, files: own.lhe}",
+            "set it to 14000 GeV",
+        ),
+    ],
+)
+def test_a_change_that_a_point_would_lack_is_refused(
+    scanned, tmp_path, scan, parent, more, message
+):
+    (tmp_path / "own.lhe").write_text(lhe_text([1]))
+    with pytest.raises(UserError, match=message):
+        scanned(scan, parent, more)
+
+
+def test_a_part_that_only_a_point_has_reaches_the_tagger_on_request(scanned):
+    scan = "setting: detector.timing, values: {hgtd: {resolution: 30}}"
+    study = scanned(scan, more="further_tokens: identification")
+    assert "timing" in at(study, "x_hgtd").pipeline.detector.parts
+
+
+def test_a_setting_counts_once_in_the_total():
+    both = ["modelling.kaon_rate", "modelling.lambda_rate"]
+    scans = {
+        "tracks": {"setting": "detector.efficiency_scale", "sigma": 0.98},
+        "gbb": {"setting": "modelling.splitting_bb", "sigma": [0.5, 1.5]},
+        "together": {"setting": both, "sigma": [[1.1, 1.1]]},
+        "apart": {"setting": both, "sigma": [[1.1, 0.9]]},
+    }
+    study = shipped("quick", {"scans": scans})
+    assert counted_elsewhere(study) == {"efficiency": "tracks", "splitting": "gbb"}
+    assert {*scans} <= {*sources(study)} and not {"efficiency", "splitting"} & {*sources(study)}
+
+
+def test_a_users_source_has_samples_of_its_own():
+    shipped_one = shipped("fcc_small").source
+    own = shipped_one.model_copy(update={"kind": "mine.Other"})
+    assert Stock(1, own).key != Stock(1, shipped_one).key
+
+
+def test_editing_a_file_that_a_lepton_card_names_makes_new_samples(tmp_path):
+    keys = set()
+    for text in ("BLOCK MASS", "BLOCK MASS\n25 125"):
+        (path := tmp_path / "x.slha").write_text(text)
+        keys.add(Stock(1, LeptonCard(card=(f"SLHA:file = {path}",))).key)
+    assert len(keys) == 2

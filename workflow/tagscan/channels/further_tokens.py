@@ -8,7 +8,7 @@ from tagscan.channels.base import Channel
 from tagscan.data.traits import Traits
 from tagscan.detector.settings import Detector
 from tagscan.features.selections import IDENTIFICATION, NEUTRAL_COLUMNS, TOKEN_COLUMNS, TOKEN_TRUTH
-from tagscan.fields import Several
+from tagscan.fields import KeyFault, Several
 
 if TYPE_CHECKING:
     from tagscan.features.jets import Features
@@ -54,6 +54,22 @@ class ConeChannel(Channel):
     def parts_in(self, detector: Detector) -> tuple[str, ...]:
         asked = [key for name in self.further_tokens for key in _PARTS[name]]
         return tuple(dict.fromkeys([*self.parts, *(k for k in asked if k in detector.parts)]))
+
+    def require_same_tokens(
+        self, other: "ConeChannel", nominal: Detector, changed: Detector, lists: Collection[str]
+    ) -> None:
+        """Raise a KeyFault if a point, whose channel is `other`, has inputs that the taggers with
+        these lists would never get."""
+        if other.further_tokens != self.further_tokens:
+            advice = "Give it in the study, with taggers of different `tokens`."
+            raise KeyFault("further_tokens", f"cannot be scanned. {advice}")
+        added = changed.parts.keys() - nominal.parts.keys() - {*self.parts_in(changed)}
+        for part in sorted(added & {*_PARTS["identification"]}) if "tokens" in lists else ():
+            raise KeyFault(
+                f"detector.{part}",
+                "no tagger would see it, since nominal lacks it. Give the study "
+                f"`further_tokens: identification`, or this value `{part}: null`.",
+            )
 
     def _tokens(self, found: "JetTracks") -> "Features":
         """All lists that a transformer can take."""

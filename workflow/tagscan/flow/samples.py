@@ -34,7 +34,8 @@ class Stock:
         libraries = versions(*self.source.libraries)
         table = checksums([path]) if (path := self.source.decay_table) else []
         identity = self.source.identity(self.seed, checksums)
-        return digest(self.source.version, libraries, *identity, *table)
+        own = [self.source.kind] * ("." in self.source.kind)  # Its settings may be any other's.
+        return digest(self.source.version, libraries, *identity, *table, *own)
 
     def params(self, name: str) -> ShardParams:
         """The work for a shard of this name, or for the `training` or `test` part of a pool."""

@@ -116,6 +116,8 @@ def pipeline_for(
     own, stored, beams = pipeline.source, pipeline.source.stored, pipeline.source.collisions
     # Of the study's own Pythia settings, those of its process have no part in a file's shower.
     inherited = without_processes(own.pythia) if "lhe" in map(kind_of, files) else ()
+    if own.decays and {"lhe"} < set(map(kind_of, files)):
+        raise UserError("the study's decay table acts on LHE files alone: score the others apart")
     settings: dict[str, Any] = {
         "jets": stored.jets,
         "keep": stored.keep,

@@ -31,7 +31,7 @@ _MERGING = tuple(
 
 
 def shower_settings(head: Head, own: Sequence[str]) -> tuple[str, ...]:
-    """What the file's header asks for, and then the user's `own` settings, which win.
+    """The user's `own` settings, and what the file's header asks for that those do not name.
 
     Raises a UserError where the header asks for what cannot be done, or not without the user.
     """
@@ -45,7 +45,8 @@ def shower_settings(head: Head, own: Sequence[str]) -> tuple[str, ...]:
             )
         lines += _MC_AT_NLO
     lines += _jet_matching(head)
-    lines += own
+    # A tune sets many values, and must not undo those that the header asks for.
+    lines = [*own, *(line for line in lines if name_and_value(line)[0] not in given)]
     matched, merged = vetoes(tuple(lines))
     scheme = {_MLM: "MLM", _FXFX: "FxFx"}.get(int(head.number("ickkw")))
     if matched:

@@ -44,8 +44,8 @@ def shower_file(
     path: Path, source: Files, seed: int, stream: str
 ) -> Generator[FileBatch, None, FileFacts]:
     """The showered events of an LHE file, and at the end its facts."""
-    head, (processes, written, marks) = lhe.read_head(path), lhe.survey(path)
-    marks, names = distinct_marks(path, marks, _USUAL_REPEATS), lhe.weight_names(path)
+    head, (processes, written, hashes) = lhe.read_head(path), lhe.survey(path)
+    marks, names = distinct_marks(path, hashes, _USUAL_REPEATS), lhe.weight_names(path)
     lines, count = shower_settings(head, source.pythia), len(written)
     weights, cross_section = lhe.weighted(head, processes, written)
 

@@ -223,7 +223,7 @@ class Source(Settings):
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         """All that decides its events: never a size, nor a name."""
-        named = checksums(named_files(self.pythia))
+        named = checksums(named_files(self.lines))
         return seed, self._settings_dump(), *named, *["weights"] * weighted(self.pythia)
 
     def shard(self, role: str, flavour: str, index: int) -> ShardId:

@@ -49,6 +49,17 @@ class ZH(LeptonSource):
     def process_label(self) -> str:
         return "ZH, Z → νν"
 
+    def completed(self) -> Self:
+        source = super().completed()
+        if source.pythia:
+            from tagscan.generate.checks import setting_in
+
+            for limit in ("ParticleDecays:limitRadius", "ParticleDecays:limitCylinder"):
+                if setting_in(source.pythia, limit):
+                    cause = "would act in the Higgs boson's rest frame. Give a card of the process."
+                    raise KeyFault("pythia", f"{limit} {cause}")
+        return source
+
     def shard(self, role: str, flavour: str, index: int) -> ShardId:
         if flavour == MIXED:
             raise KeyFault("flavours", f"ZH events have the classes {', '.join(self.flavours)}")

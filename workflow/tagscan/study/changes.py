@@ -1,13 +1,17 @@
 """Read a setting of a study by its dotted path, and put a scan's item in its place."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
+from tagscan.channels.further_tokens import ConeChannel
 from tagscan.data.samples import ALL
 from tagscan.detector.sections import Dependence
 from tagscan.detector.settings import Detector
 from tagscan.errors import suggest
 from tagscan.fields import KeyFault, Settings, format_number, listed, parse_number
 from tagscan.sources import SOURCES
+from tagscan.sources.leptons import LeptonSource
 from tagscan.study.documents import Document, merge
 from tagscan.study.schema import Study
 from tagscan.study.shorthands import OF_SHARDS
@@ -105,9 +109,34 @@ def put(data: Document, path: str, item: Any) -> None:
         holder[place] = merge(before, item) if merges else item
 
 
+def require_in_force(study: Study, changed: Study, changes: Sequence[tuple[str, Any]]) -> None:
+    """Raise a KeyFault where a point would silently lack a change, since it starts from settings
+    that the study has already worked out."""
+    for name, tagger in changed.taggers.items():
+        preset = getattr(tagger, "preset", None)
+        if preset != getattr(study.taggers.get(name), "preset", preset):
+            cause = "only sets defaults, so it cannot be scanned. Give the study two taggers."
+            raise KeyFault(f"taggers.{name}.preset", cause)
+    for path, item in changes:
+        energy = item.get("energy") if path == "source" and isinstance(item, dict) else None
+        asked, own = item if path == "source.energy" else energy, changed.source.collisions.energy
+        if asked and own and not math.isclose(parse_number(asked), own, rel_tol=1e-3):
+            raise KeyFault("source.energy", f"the card or the files set it to {own:g} GeV")
+    if study.source.decay_long_lived > changed.source.decay_long_lived and study.source.pythia:
+        cause = (
+            "has already changed Pythia's settings. Set it to false in the study, and scan true."
+        )
+        raise KeyFault("source.decay_long_lived", cause)
+    if isinstance(study.channel, ConeChannel) and isinstance(changed.channel, ConeChannel):
+        lists = {name for tagger in changed.taggers.values() for name in tagger.lists}
+        study.channel.require_same_tokens(changed.channel, study.detector, changed.detector, lists)
+
+
 def _of_kind(source: Document, key: str, item: Any) -> Document:
     """Files in the place of a card, say, keep the settings that both kinds have."""
     if key != "kind" and key in SOURCES[source["kind"]].model_fields:
         return source
     kind = str(item) if key == "kind" else key
+    if key == "card" and issubclass(SOURCES[source["kind"]], LeptonSource):
+        kind = "lepton_card"
     return {k: v for k, v in source.items() if k in SOURCES[kind].model_fields} | {"kind": kind}

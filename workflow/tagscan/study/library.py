@@ -79,7 +79,7 @@ class Library:
             )
         *parents, own = self.lineage("studies", self.find("studies", name, f"study '{name}'"))
         for parent in parents:
-            for key in ("title", "notes"):  # They would not be true of the child.
+            for key in ("title", "notes", "published"):  # They would not be true of the child.
                 parent.document.pop(key, None)
         layers = [part for layer in (*parents, own, *overrides) for part in self._resolve(layer)]
         data: Document = {}
@@ -207,7 +207,7 @@ class Library:
     def _check_published(self, study: Study, own: Layer) -> None:
         """Refuse a row of the study's own file that matches nothing.
 
-        A shipped or inherited file may hold more than this study measures; its report says so.
+        A shipped file may hold more than this study measures; its report says so.
         """
         path = self._published(own)
         if path and not (self.folders[-1] / "published" / path.name).exists():

@@ -1,5 +1,6 @@
 """Points: a study with the settings of one or two scans changed, and their names."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,7 +11,7 @@ from tagscan.fields import KeyFault, Settings, parse_number
 from tagscan.modelling.generator import with_weights
 from tagscan.modelling.settings import keys_in
 from tagscan.pipeline import Pipeline
-from tagscan.study.changes import PYTHIA, put, setting_at, under
+from tagscan.study.changes import PYTHIA, put, require_in_force, setting_at, under
 from tagscan.study.scans import Value
 from tagscan.study.schema import MEAN_RATIOS, SYSTEMATICS, Study
 
@@ -87,6 +88,7 @@ def variations(study: Study, scan: str) -> tuple[Point | None, Point | None]:
     """A source of uncertainty's points down and up, at which a frozen tagger is evaluated.
 
     They are the scan's `sigma`; or else the numbers next to nominal, or one or two other values.
+    One alone is up, unless its name ends in the word down.
     """
     own, points = study.scans[scan], points_of(study, scan)
     at, pair = points.index(Point()), [point for point in points if point.values]
@@ -102,8 +104,36 @@ def variations(study: Study, scan: str) -> tuple[Point | None, Point | None]:
         sides = list(pair) if len(own.sigma) == 2 else sides
     else:
         sides = [None, *pair][-2:] if 0 < len(pair) <= 2 else []
+        if len(pair) == 1 and re.search(r"(?i)(^|[\W_])down$", pair[0].values[0][1].title):
+            sides.reverse()
     frozen = [p if p and any(modes(study, p, t)[1] for t in study.taggers) else None for p in sides]
     return (frozen[0], frozen[1]) if frozen else (None, None)
+
+
+def sources(study: Study) -> dict[str, tuple[Point | None, Point | None]]:
+    """For each scan that is a source of uncertainty, its `variations`. A setting counts once."""
+    twice = counted_elsewhere(study)
+    return {scan: pair for scan, pair in _varied(study).items() if scan not in twice}
+
+
+def counted_elsewhere(study: Study) -> dict[str, str]:
+    """The scans that would count a number twice in the total, each with the scan that counts it:
+    the last one with a `sigma`, or else the last. Scans of the same several settings may be their
+    eigenvectors, and all count."""
+    scans, found, counted = study.scans, {}, list[str]()
+    numeric = [scan for scan in reversed(_varied(study)) if _has_numbers(study, scan)]
+    for scan in sorted(numeric, key=lambda scan: not scans[scan].sigma):
+        own = {*scans[scan].setting}
+        overlapping = [other for other in counted if own & {*scans[other].setting}]
+        if rivals := [o for o in overlapping if len(own) == 1 or own != {*scans[o].setting}]:
+            found[scan] = rivals[0]
+        else:
+            counted.append(scan)
+    return found
+
+
+def _varied(study: Study) -> dict[str, tuple[Point | None, Point | None]]:
+    return {scan: pair for scan in study.scans if any(pair := variations(study, scan))}
 
 
 def _has_numbers(study: Study, scan: str) -> bool:
@@ -185,10 +215,11 @@ def settings_at(study: Study, point: Point) -> Study:
     for path in (path for path, item in changes if item is None):
         if path.removeprefix("detector.") in changed.detector.parts:
             raise KeyFault(path, "the channel cannot do without this part")
-    if changed.source != study.source:
-        return changed.completed()
-    changed.check_steps()
-    return changed
+    completed = changed.completed() if changed.source != study.source else changed
+    if completed is changed:
+        changed.check_steps()
+    require_in_force(study, completed, changes)
+    return completed
 
 
 def pipeline_at(study: Study, changed: Study, role: Role) -> Pipeline:
