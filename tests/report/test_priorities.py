@@ -35,7 +35,8 @@ def test_each_signal_has_its_retrained_shifts_by_their_size():
         "c_vs_uds": [("design", 1.2), ("radius", 0.9), ("pipe", 0.95)],
         "s_vs_ud": [("counting", 0.5)],
     }
-    (sentence,) = (text for text in opening(findings) if "largest shift for" in text)
+    (sentence,) = (text for text in opening(findings) if "largest relative shift" in text)
+    assert "in the retrained Transformer's efficiency at 1% mistags" in sentence
     assert "for b against ud + s is not significant" in sentence
     assert "for s against ud comes from “Cluster counting” (none instead of all: −50" in sentence
 

@@ -10,6 +10,7 @@ from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.overlay import Curve, draw_curves
 from tagscan.report.figures.sheet import Figures, Sheet, Stamp
 from tagscan.report.figures.style import colour, intervals
+from tagscan.report.markup import capitalised
 
 _DASHES = ("-", "--", ":", "-.")
 _MOST_CURVES = 12
@@ -61,6 +62,6 @@ def _curves(found: Comparison, lines: Sequence[Line], metric: str) -> Sheet:
     sheet = Sheet((2.75, 1.15))
     top, bottom = sheet.panel, sheet.panels[1, 0]
     sheet.legend(draw_curves(curves, top, bottom, log=metric.endswith("rejection")))
-    top.label(y=found.words(metric).capitalize())
+    top.label(y=capitalised(found.words(metric)))
     bottom.label(x=found.variable(metric))
     return sheet

@@ -9,7 +9,7 @@ from tagscan.compare.studies import Finished
 from tagscan.evaluate.records import Measure, write_csv
 from tagscan.report.figures.style import styled
 from tagscan.report.layout import Page, Part, Picture
-from tagscan.report.markup import Quantity, listing, percent, spreadsheet
+from tagscan.report.markup import Quantity, capitalised, listing, percent, spreadsheet
 from tagscan.report.tables import Block, Cell
 
 _ABSENT = "n/a"
@@ -84,6 +84,8 @@ def _opening(found: Comparison) -> Iterator[str]:
             yield f"The {words} of {absent[0]} was not measured{where}."
         elif not (ratio := line.over(below, metric, at)):
             yield f"For {line} against {below}, too few candidates pass to tell."
+        elif ratio.is_identity:
+            yield f"For {line} and {below}, the same candidates pass{where}."
         else:
             times = str(Quantity(ratio.value, ratio.low, ratio.high)).replace(">", "more than")
             end = "; the error leaves out the noise of training" * line.lacks_training(below, ratio)
@@ -131,5 +133,5 @@ def _blocks(found: Comparison) -> Iterator[Block]:
             if line.study is not (below := found.reference(line)).study:
                 own = (line.marked(below, metric, at) or _ABSENT for at in points)
                 ratios.append([f"{line} / {below}", *own])
-        yield Block(words.capitalize(), header, values, "Errors: test sample only, 68%.")
+        yield Block(capitalised(words), header, values, "Errors: test sample only, 68%.")
         yield Block(f"Ratio of {words}", header, ratios, _ERRORS)

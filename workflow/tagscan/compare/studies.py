@@ -22,6 +22,8 @@ from tagscan.taggers import TAGGERS
 MAX_STUDIES = 10
 _SIGMAS = 5  # of a correlation between resamples, beyond which it is no chance
 
+_DEFINING = ("label", "mixture", "charm_fraction")
+
 
 @dataclass(frozen=True, eq=False)
 class Finished:
@@ -43,8 +45,9 @@ class Finished:
         evaluation, taggers = PointEvaluation.load(stored), provenance["settings"]["taggers"]
         # Replicas that share a first fit do not show how far another study's training may differ.
         shared = {n for n, own in taggers.items() if (own.get("warm_start") or {}).get("shared")}
-        for measure in (m for m in evaluation.metrics if m.series.tagger in shared):
-            evaluation.metrics[measure] = replace(evaluation.metrics[measure], replicas=np.empty(0))
+        for stored_with in (evaluation.metrics, evaluation.curves):
+            for measure in (m for m in stored_with if m.series.tagger in shared):
+                stored_with[measure] = replace(stored_with[measure], replicas=np.empty(0))
         return cls(name, provenance["settings"], evaluation, simulated)
 
     @cached_property
@@ -91,11 +94,14 @@ class Finished:
 
     @property
     def choice_of_jets(self) -> dict[str, str]:
-        """A table's selection, classes and weight in words. Other sources have none."""
+        """What defines its metrics, in words; for a table, its selection, classes and weight."""
+        found = {key: str(self.settings[key]) for key in _DEFINING if key in self.settings}
+        for name, pair in self.settings.get("evaluation", {}).get("pairs", {}).items():
+            found[f"pair {name}"] = f"{pair['signal']} against {' + '.join(pair['background'])}"
         if (source := self.settings.get("source", {})).get("kind") != "table":
-            return {}
+            return found
         classes = (f"{name}={','.join(own)}" for name, own in sorted(source["classes"].items()))
-        return {
+        return found | {
             "selection": source.get("select") or NONE,
             "classes": " ".join(classes),
             "weight": source.get("weight") or NONE,

@@ -43,8 +43,13 @@ class Comparison:
 
     @property
     def upper_limit(self) -> float:
-        """The most that the mean over replicas can be at any working point, at 95% confidence."""
-        return max(found.upper_limit for found in self.means.values())
+        """The most that the mean over replicas can be at any working point, at 95% confidence.
+
+        It is rounded up, to two decimals; or near 1, to three.
+        """
+        limit = max(found.upper_limit for found in self.means.values())
+        steps = 1000 if abs(limit - 1) < 0.02 else 100
+        return math.ceil(limit * steps) / steps if math.isfinite(limit) else limit
 
     @property
     def size(self) -> float:

@@ -28,7 +28,7 @@ from tagscan.study.points import (
     parse_point,
     scan_values,
     settings_at,
-    variations,
+    sources,
 )
 from tagscan.study.scans import Value
 from tagscan.study.schema import Published, Study
@@ -114,8 +114,7 @@ class Findings:
     @cached_property
     def sources(self) -> dict[str, tuple[Point | None, Point | None]]:
         """For each scan that is a source of uncertainty, its points down and up."""
-        pairs = {scan: variations(self.study, scan) for scan in self.study.scans}
-        return {scan: pair for scan, pair in pairs.items() if any(pair)}
+        return sources(self.study)
 
     def quantity(self, found: Estimate) -> Quantity:
         """An estimate in the unit that tables show."""
@@ -165,11 +164,11 @@ class Findings:
             return None
         if above.value == below.value and np.array_equal(above.deviations, below.deviations):
             return ratio(above, below)  # The two are one model on the same jets, or act as such.
-        if self._first_fit_counts(measure.series, reference):
+        if self.first_fit_counts(measure.series, reference):
             return ratio(replace(above, replicas=np.empty(0)), below)
         return ratio(above, below, self._scatter(measure, reference))
 
-    def _first_fit_counts(self, *series: Series) -> bool:
+    def first_fit_counts(self, *series: Series) -> bool:
         """Whether a ratio has noise from a first fit that the replicas share, and so cannot show.
 
         That noise cancels only between points that go on from nominal's fit of one tagger.
@@ -190,7 +189,7 @@ class Findings:
         if len(found) < len(four):
             return None
         above, below = _product(found[0], found[3]), _product(found[1], found[2])
-        if self._first_fit_counts(measure.series, *others):
+        if self.first_fit_counts(measure.series, *others):
             return ratio(replace(above, replicas=np.empty(0)), below)
         if self.study.replicas or all(self.same_model(measure.series, other) for other in others):
             return ratio(above, below)

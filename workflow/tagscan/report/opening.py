@@ -23,7 +23,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.grids import crossed, gains
 from tagscan.report.markup import Quantity, indefinite, listing, percent
 from tagscan.report.pairs import headline_of
-from tagscan.report.priorities import priorities
+from tagscan.report.priorities import level_with, priorities
 from tagscan.report.systematics import breakdown, main_series, observables
 from tagscan.report.systematics_table import total_cells
 
@@ -115,7 +115,7 @@ def _judgement(findings: Findings, found: Comparison) -> str:
     if not found.significant:
         limit = found.upper_limit
         where = " at any working point" * (len(found.means) > 1)
-        bound = f", and at most {limit:.3g} times{where} (95% CL)" * (limit > 1)
+        bound = f", and at most {limit:g} times{where} (95% CL)" * (limit > 1)
         return f"{over}: no significant difference{bound}."
     if findings.headline in found.significant_at:
         return f"{over}, a significant difference."
@@ -170,24 +170,26 @@ def _change(findings: Findings, shift: Shift) -> str:
 
 
 def _priorities(findings: Findings) -> Iterator[str]:
-    """With pairs of classes, the largest significant change for each signal."""
-    parts, starred = [], False
+    """With pairs of classes, the largest change for each signal that is not known to be noise."""
+    parts, unjudged, before = [], False, ""
     for name, effects in priorities(findings).items():
-        title = findings.study.evaluation.pairs[name].title
-        if top := next((effect for effect in effects if effect.significant), None):
-            size = f"{replace(top.change, mark='')}".replace("-", "−")
-            value, starred = (
-                findings.change_label(top.scan, top.value),
-                starred or bool(top.change.mark),
-            )
-            parts.append(
-                f"for {title} comes from “{findings.scan_label(top.scan)}” ({value}: {size})"
-            )
-        else:
-            parts.append(f"for {title} is not significant")
+        pair = findings.study.evaluation.pairs[name]
+        top = next((e for e in effects if e.significant or not e.judged), None)
+        series = (top or effects[0]).series
+        how = "frozen" if series.frozen else "retrained"
+        whose = f"{how} {findings.tagger_label(series.tagger)}'s {headline_of(name, pair).words}"
+        start, before = f"in the {whose} " * (whose != before) + f"for {pair.title}", whose
+        if not top:
+            parts.append(f"{start} is not significant")
+            continue
+        size, unjudged = f"{replace(top.change, mark='')}", unjudged or not top.judged
+        value, count = findings.change_label(top.scan, top.value), level_with(findings, name, top)
+        level = f", level within errors with {count} other{'s' * (count > 1)}" * bool(count)
+        scan = findings.scan_label(top.scan)
+        parts.append(f"{start} comes from “{scan}” ({value}: {size.replace('-', '−')}{level})")
     if parts:
-        end = "; the errors leave out the noise of retraining" * starred
-        yield f"The largest shift {'; that '.join(parts)}{end}."
+        end = "; the errors leave out the noise of retraining" * unjudged
+        yield f"Of the ranked changes, the largest relative shift {'; that '.join(parts)}{end}."
 
 
 def _scans(findings: Findings) -> Iterator[str]:
@@ -206,7 +208,8 @@ def _scans(findings: Findings) -> Iterator[str]:
         if not first.main.significant:
             start = f"No scan moves {whose} significantly, and the largest shift is from {scan}"
         value = findings.change_label(first.scan, first.value)
-        sentences = [f"{start}: {value} gives {_change(findings, first)}"]
+        relative = "a relative " * (findings.factor > 1)  # A share's change could be in points.
+        sentences = [f"{start}: {value} gives {relative}{_change(findings, first)}"]
         if others:
             named = " and ".join(
                 f"“{findings.scan_label(shift.scan)}” "
@@ -272,11 +275,11 @@ def _total(findings: Findings) -> Iterator[str]:
         if totals and count == 1:
             yield (
                 f"For {findings.tagger_label(series.tagger)}{where}, the one source of uncertainty "
-                f"gives {listing(totals)}."
+                f"gives a relative {listing(totals)}."
             )
         elif totals:
             yield (
                 f"For {findings.tagger_label(series.tagger)}{where}, {count} sources of "
                 f"uncertainty, less those that the test sample cannot resolve, add up to "
-                f"{listing(totals)}."
+                f"a relative {listing(totals)}."
             )

@@ -76,12 +76,12 @@ def nominal_blocks(findings: Findings) -> Iterator[Block]:
         every, rows = metrics_of(name, pair), list[Sequence[Cell]]()
         for series in pair_series(findings, name):
             rows.append([findings.label(series), *(value_of(findings, m, series) for m in every)])
-            if any(known := [_published(findings, metric, series) for metric in every]):
-                rows.append([PUBLISHED, *known])
             if real := _real_shares(findings, name, series):
                 rows.append(
                     ["its mistags with real heavy flavour", *real, *[""] * (len(every) - len(real))]
                 )
+            if any(known := [_published(findings, metric, series) for metric in every]):
+                rows.append([PUBLISHED, *known])
         header = ["Tagger", *(capitalised(m.words) + " (%)" * (m.factor > 1) for m in every)]
         note = (
             _ERRORS

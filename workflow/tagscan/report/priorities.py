@@ -23,6 +23,7 @@ class Effect:
     value: Value
     series: Series  # retrained, if the scan retrains it
     change: Quantity
+    judged: bool  # Its error has the noise of any training.
     significant: bool
 
     @property
@@ -48,6 +49,15 @@ def priorities(findings: Findings) -> dict[str, list[Effect]]:
     return found
 
 
+def level_with(findings: Findings, name: str, top: Effect) -> int:
+    """How many other significant effects on this pair cannot be told from this one."""
+    study = findings.study
+    metric = headline_of(name, study.evaluation.pairs[name])
+    others = (e for e in _effects(findings, name, top.series.at_nominal) if e.series != top.series)
+    ratios = (findings.ratio(metric.of(e.series), top.series) for e in others if e.significant)
+    return sum(ratio.p_value >= study.verdicts.p_value for ratio in ratios if ratio)
+
+
 def _effects(findings: Findings, name: str, main: Series) -> Iterator[Effect]:
     study = findings.study
     metric = headline_of(name, study.evaluation.pairs[name])
@@ -60,5 +70,6 @@ def _effects(findings: Findings, name: str, main: Series) -> Iterator[Effect]:
                     change(findings, metric, series),
                 )
                 if ratio and moved:
-                    significant = ratio.p_value < study.verdicts.p_value
-                    yield Effect(scan, point.values[0][1], series, moved, significant)
+                    judged = not findings.lacks_training(ratio, series, main)
+                    significant = judged and ratio.p_value < study.verdicts.p_value
+                    yield Effect(scan, point.values[0][1], series, moved, judged, significant)

@@ -11,6 +11,7 @@ from tagscan.report.markup import Quantity, listing, percent
 from tagscan.report.sample import scan_caveats
 from tagscan.report.systematics import weight_warnings
 from tagscan.report.tables import paired_errors
+from tagscan.study.points import counted_elsewhere
 from tagscan.study.published import unmatched
 
 
@@ -44,6 +45,11 @@ def warnings(findings: Findings) -> list[str]:
     """What a reader must know of this study's input and settings, lest its numbers mislead."""
     study = findings.study
     found = [*study.source.remarks, *scan_caveats(study), *weight_warnings(findings)]
+    for scan, other in counted_elsewhere(study).items():
+        found.append(
+            f"The total leaves out “{findings.scan_label(scan)}” ({scan}), since "
+            f"“{findings.scan_label(other)}” ({other}) varies one of its settings too."
+        )
     cuts = getattr(study.channel, "reconstruction", None)
     widths = any("resolution" in path for scan in study.scans.values() for path in scan.setting)
     if widths and not getattr(cuts, "significance_with_vertex_error", True):
@@ -139,5 +145,5 @@ def _by_replicas(findings: Findings, subject: str, found: Comparison) -> Verdict
     if found.significant:
         points = ", ".join(map(percent, filter(None, found.significant_at)))
         return Verdict(f"{text}: significant{f' at {points}' * bool(points)}.", significant=True)
-    text += f". At 95% confidence, at most ×{found.upper_limit:.3g}"
+    text += f". At 95% confidence, at most ×{found.upper_limit:g}"
     return Verdict(f"{text}; at p < {found.level:.2g}, not significant.")

@@ -7,12 +7,12 @@ from matplotlib.lines import Line2D
 
 from tagscan.arrays import Array
 from tagscan.dilution import R_EDGES
-from tagscan.evaluate.records import Series
+from tagscan.evaluate.records import Measure, Series
 from tagscan.report.answers import scanned, shifts
 from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.series import tagger_style
 from tagscan.report.figures.sheet import Figures, Sheet
-from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
+from tagscan.report.figures.style import GREY, SMALL, colour, inches, intervals, swatch, typeset
 from tagscan.report.findings import Findings
 from tagscan.report.markup import capitalised, percent
 
@@ -124,7 +124,8 @@ def mistags(findings: Findings) -> Figures:
     labels = [typeset(label, 2.1) for label in bars]
     left = 0.25 + max(map(inches, labels))
     pitch = 0.12 + 0.14 * max(len(label.splitlines()) for label in labels)
-    sheet = Sheet((max(pitch * len(bars), 1.0),), width=5.3 - left, left=left)
+    sheet = Sheet((max(pitch * len(bars), 1.0),), width=4.7 - left, left=left, right=0.8)
+    sheet.headroom = 0.15
     panel, start, key = sheet.panel, np.zeros(len(bars)), {}
     at = percent(findings.study.evaluation.headline)
     quantity = capitalised(f"{findings.background} tagged at the {at} threshold (%)")
@@ -133,6 +134,7 @@ def mistags(findings: Findings) -> Figures:
         key[cause] = panel.axes.barh(range(len(bars)), rate, 0.7, start, color=colour(number))
         panel.note(cause, list(bars), rate, quantity=quantity)
         start = start + rate
+    _efficiencies(findings, panel, bars)
     panel.axes.set_yticks(range(len(bars)), labels, size=SMALL)
     panel.axes.tick_params(axis="y", length=0)
     panel.axes.yaxis.minorticks_off()
@@ -144,6 +146,20 @@ def mistags(findings: Findings) -> Figures:
         panel.axes.axhline(len(bars) - len(varied) - 0.5, color=GREY, linewidth=0.6)
         sheet.footnote = f"Below the line: {findings.label(varied[0])}."
     yield "mistags", sheet
+
+
+def _efficiencies(findings: Findings, panel: Panel, bars: dict[str, Series]) -> None:
+    """In the margin, since a change that loses signal at a fixed threshold also loses mistags."""
+    at, axes = findings.headline, panel.axes
+    found = [findings.estimate(Measure(s, "fixed_cut_efficiency", at)) for s in bars.values()]
+    name, edge = capitalised(findings.efficiency), 1 + 0.72 / panel.size[0]
+    shares = panel.note(name, list(bars), 100 * intervals(found), quantity=f"{name} (%)")[0]
+    for row in np.flatnonzero(np.isfinite(shares)):
+        place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+        axes.text(edge, row, f"{shares[row]:.1f}%", size=SMALL, **place)
+    axes.text(
+        edge, 1.005, typeset(name), size=SMALL, transform=axes.transAxes, ha="right", va="bottom"
+    )
 
 
 def calibration(findings: Findings) -> Figures:

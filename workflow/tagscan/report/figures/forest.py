@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
+from tagscan.arrays import Array
 from tagscan.report.figures.sheet import Sheet
 from tagscan.report.figures.style import GREY, SMALL, colour, inches, swatch, typeset
 from tagscan.report.markup import Quantity
 
 _LINE = 0.2  # inches
 _LONGEST_LABEL = 2.05
+_CROWDING = 150  # per cent. A larger change would squeeze all others on a linear axis.
 _SECOND = ("frozen", "up")  # These columns have the open marker, with or without the other.
 
 
@@ -113,6 +115,13 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
     else:
         bins = int(panel.size[0] / (0.36 if high - low > 8 else 0.5))  # Small numbers are longer.
         axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=3))
+        if unity == 0 and low > -100 and high > _CROWDING:
+            axes.set_xscale("function", functions=(_to_log, lambda x: 100 * np.expm1(x)))
+            axes.set_xlim(0.9 * (100 + low) - 100, 1.1 * (100 + high) - 100)
+            doublings = np.arange(-8, 9) * (1 + int(np.log2((100 + high) / (100 + low)) / bins))
+            axes.xaxis.set_major_locator(
+                FixedLocator([round(100 * 2.0**n - 100) for n in doublings])
+            )
         sign = "+" * (unity == 0)
         axes.xaxis.set_major_formatter(
             FuncFormatter(lambda x, _: f"{x:{sign * bool(x)}g}".replace("-", "−"))
@@ -121,6 +130,10 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
     room = 2 * min(middle, 1 - middle) * sheet.figure.get_figwidth() - 0.1
     axes.set_xlabel(typeset(quantity, room, 10.5), loc="center", size=10.5)
     panel.variable = "comparison"
+
+
+def _to_log(percent: Array) -> Array:
+    return np.asarray(np.log(np.maximum(1 + percent / 100, 1e-9)))
 
 
 def _shown(number: Quantity) -> tuple[float, float, float]:

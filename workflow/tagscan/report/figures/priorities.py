@@ -9,6 +9,7 @@ from tagscan.report.figures.panel import Panel
 from tagscan.report.figures.sheet import Figures, Sheet
 from tagscan.report.figures.style import GREY, SMALL, colour, inches, typeset
 from tagscan.report.findings import Findings
+from tagscan.report.markup import listing
 from tagscan.report.pairs import headline_of, step_label, value_of
 from tagscan.report.priorities import Effect, priorities
 
@@ -41,13 +42,14 @@ def priority_figure(findings: Findings) -> Figures:
         panel.axes.text(*place, title, transform=panel.axes.transAxes, weight="bold", size=10)
     panel.label(x="Relative change (%)")
     modes = " or ".join(sorted({"frozen" if e.series.frozen else "retrained" for e in every}))
+    taggers = dict.fromkeys(findings.label(effect.series.at_nominal) for effect in every)
     sheet.headroom, sheet.footnote = (
         0.25,
         (
-            f"{findings.label(every[0].series.at_nominal)}, {modes}. Paired 68% errors. "
-            "Pale bars are not significant."
-            + " * leaves out the noise of training."
-            * any(e.change.mark for e in every)
+            f"{listing(taggers)}, {modes}. Paired 68% errors."
+            + " Pale bars are not significant." * any(e.judged and not e.significant for e in every)
+            + " Hatched ones leave out the noise of training, and are not judged."
+            * any(not e.judged for e in every)
         ),
     )
     yield "priorities", sheet
@@ -64,11 +66,14 @@ def _bars(panel: Panel, effects: Sequence[Effect], shown: Array, ink: str, right
     axes.use_sticky_edges = False
     beside = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
     for row, effect in enumerate(effects):
-        axes.barh(row, shown[0, row], 0.7, color=ink, alpha=0.9 if effect.significant else 0.25)
+        filled = {"color": ink, "alpha": 0.9 if effect.significant else 0.25}
+        hatched = {"facecolor": "white", "edgecolor": ink, "hatch": "////"}
+        axes.barh(row, shown[0, row], 0.7, **filled if effect.judged else hatched)
         text = str(effect.change).replace("-", "−")
         axes.text(1 + (right - 0.1) / _WIDTH, row, text, size=SMALL, **beside)
     axes.hlines(rows, shown[1], shown[2], color="black", linewidth=1.1)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(len(effects) - 0.3, -0.7)
-    axes.tick_params(axis="y", which="both", length=0)
+    axes.tick_params(axis="y", length=0)
+    axes.yaxis.minorticks_off()
     axes.locator_params(axis="x", nbins=4)

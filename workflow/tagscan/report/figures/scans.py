@@ -17,6 +17,7 @@ from tagscan.study.points import Point, points_of, scan_values
 from tagscan.study.scans import Value
 
 _MOST_NAMED = 8  # values along an axis
+_ERRORS = "68% errors: above, from the test sample; below, paired, with any noise of training."
 
 
 def _main_lines(findings: Findings, points: Sequence[Point]) -> dict[str, list[Series]]:
@@ -64,16 +65,16 @@ def scan_plots(findings: Findings) -> Figures:
             low, high = top.axes.dataLim.intervaly
             if high > 5 * low > 0:
                 top.log_scale()
-            top.label(y=findings.heading(metric, at))
+            top.label(y=findings.heading(metric, at, whose=True))
             bottom.axes.axhline(1, color=GREY, linewidth=0.8, zorder=1)
             bottom.label(x=findings.scan_label(scan), y="Ratio to nominal")
-            if len(x) <= _MOST_NAMED or not to_scale:
+            if len(x) <= _MOST_NAMED or not to_scale or len(values[0]) > 1:  # x is their sum.
                 step = -(-len(x) // _MOST_NAMED) if ordered else 1
                 bottom.name_ticks(x[::step], names[::step])
                 bottom.axes.set_xlim(*x[[0, -1]] + (np.ptp(x) or 1) * np.array([-0.12, 0.12]))
             sheet.legend(entries)
             pairs = ((series, series.at_nominal) for line in lines.values() for series in line)
-            sheet.footnote = noise_note(findings, pairs)
+            sheet.footnote = f"{_ERRORS} {noise_note(findings, pairs)}".strip()
             yield f"scan-{scan}{metric_suffix(findings, metric)}", sheet
 
 

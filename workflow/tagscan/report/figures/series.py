@@ -34,11 +34,12 @@ def metric_suffix(findings: Findings, metric: str) -> str:
 
 def noise_note(findings: Findings, pairs: Iterable[tuple[Series, Series]]) -> str:
     """A footnote that names the taggers whose ratios leave out the noise of training."""
-    labels = (
-        findings.tagger_label(series.tagger)
-        for pair in pairs
+    apart = [pair for pair in pairs if not findings.same_model(*pair)]
+    names = dict.fromkeys(
+        label
+        for pair in apart
         for series in pair
-        if not findings.same_model(*pair)
+        if (label := findings.tagger_label(series.tagger)) in findings.without_replicas
+        or (findings.study.taggers[series.tagger].shares_start and findings.first_fit_counts(*pair))
     )
-    names = [name for name in dict.fromkeys(labels) if name in findings.without_replicas]
     return f"Ratios with {listing(names)} leave out the noise of training." * bool(names)

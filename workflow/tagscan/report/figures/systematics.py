@@ -1,10 +1,11 @@
 """The sources of uncertainty, ranked by how far they move each efficiency and mistag rate."""
 
+from tagscan.fields import SIDES
 from tagscan.report.figures.forest import Row, forest
 from tagscan.report.figures.sheet import Figures
 from tagscan.report.findings import Findings
 from tagscan.report.markup import percent
-from tagscan.report.systematics import SIDES, Breakdown, breakdown, main_series, observables
+from tagscan.report.systematics import Breakdown, breakdown, main_series, observables
 from tagscan.report.systematics_table import as_quantity, total_cells
 
 
@@ -16,7 +17,8 @@ def rankings(findings: Findings) -> Figures:
             if not (found := breakdown(findings, series, observable, at)).total.at_most:
                 continue  # No source moves it.
             threshold = f" at its {percent(at)} threshold" if at else ""
-            axis = f"Shift of the {observable.words} of {findings.label(series)}{threshold} (%)"
+            axis = f"Relative shift of the {observable.words} of {findings.label(series)}"
+            axis += f"{threshold} (%)"
             sheet = forest(_rows(findings, found), axis, unity=0)
             resolved, _, at_most = total_cells(found)
             sheet.footnote = (

@@ -92,11 +92,13 @@ def learning_curves(findings: Findings, model: Model) -> Figures:
         epochs, taught, held_out = np.vstack([earlier, history]).T
         panel.line(epochs, taught, "training", color=colour(0), linestyle="--", marker=".")
         panel.line(epochs, held_out, "validation", color=colour(1), marker=".")
-        kept = panel.axes.axvline(history[history[:, 2].argmin(), 0], **_CHOSEN)
+        key = dict(zip(("training", "validation"), panel.axes.lines, strict=True))
+        key["kept"] = panel.axes.axvline(history[history[:, 2].argmin(), 0], **_CHOSEN)
+        if len(earlier):
+            span = earlier[-1, 0], epochs[-1]
+            key["further training"] = panel.axes.axvspan(*span, color=GREY, alpha=0.12, lw=0)
         panel.label(y="Cross-entropy" + f", {name}" * (len(fits) > 1))
     sheet.panel.label(title=findings.tagger_label(model.params.name))
     panel.label(x="Epochs")
-    sheet.legend(
-        dict(zip(("training", "validation"), panel.axes.lines, strict=False)) | {"kept": kept}
-    )
+    sheet.legend(key)
     yield f"learning-{model.params.name}", sheet
