@@ -17,6 +17,7 @@ from tagscan.report.findings import Findings
 from tagscan.report.markup import capitalised, percent
 
 _MOST_BARS = 10  # of scans, in the figure of mistags
+_COLUMN = 0.72  # inches, for a number beside them
 
 
 def _binned(findings: Findings, detail: str) -> dict[Series, int]:
@@ -124,8 +125,11 @@ def mistags(findings: Findings) -> Figures:
     labels = [typeset(label, 2.1) for label in bars]
     left = 0.25 + max(map(inches, labels))
     pitch = 0.12 + 0.14 * max(len(label.splitlines()) for label in labels)
-    sheet = Sheet((max(pitch * len(bars), 1.0),), width=4.7 - left, left=left, right=0.8)
-    sheet.headroom = 0.15
+    beside = {"fixed_cut_efficiency": capitalised(findings.efficiency)}
+    beside |= {"fixed_cut_purity": "Purity"} if "purity" in findings.metrics else {}
+    height, right = max(pitch * len(bars), 1.0), 0.1 + _COLUMN * len(beside)
+    sheet = Sheet((height,), width=4.7 - left, left=left, right=right)
+    sheet.headroom = 0.3
     panel, start, key = sheet.panel, np.zeros(len(bars)), {}
     at = percent(findings.study.evaluation.headline)
     quantity = capitalised(f"{findings.background} tagged at the {at} threshold (%)")
@@ -134,7 +138,7 @@ def mistags(findings: Findings) -> Figures:
         key[cause] = panel.axes.barh(range(len(bars)), rate, 0.7, start, color=colour(number))
         panel.note(cause, list(bars), rate, quantity=quantity)
         start = start + rate
-    _efficiencies(findings, panel, bars)
+    _beside_bars(findings, panel, bars, beside)
     panel.axes.set_yticks(range(len(bars)), labels, size=SMALL)
     panel.axes.tick_params(axis="y", length=0)
     panel.axes.yaxis.minorticks_off()
@@ -148,18 +152,21 @@ def mistags(findings: Findings) -> Figures:
     yield "mistags", sheet
 
 
-def _efficiencies(findings: Findings, panel: Panel, bars: dict[str, Series]) -> None:
-    """In the margin, since a change that loses signal at a fixed threshold also loses mistags."""
-    at, axes = findings.headline, panel.axes
-    found = [findings.estimate(Measure(s, "fixed_cut_efficiency", at)) for s in bars.values()]
-    name, edge = capitalised(findings.efficiency), 1 + 0.72 / panel.size[0]
-    shares = panel.note(name, list(bars), 100 * intervals(found), quantity=f"{name} (%)")[0]
-    for row in np.flatnonzero(np.isfinite(shares)):
-        place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
-        axes.text(edge, row, f"{shares[row]:.1f}%", size=SMALL, **place)
-    axes.text(
-        edge, 1.005, typeset(name), size=SMALL, transform=axes.transAxes, ha="right", va="bottom"
-    )
+def _beside_bars(
+    findings: Findings, panel: Panel, bars: dict[str, Series], metrics: dict[str, str]
+) -> None:
+    """Print these metrics in the margin. A change that leaves a lower mistag rate may also lose
+    signal, or bring more background to start from."""
+    axes, style = panel.axes, {"size": SMALL, "ha": "right"}
+    for column, (metric, name) in enumerate(metrics.items(), 1):
+        found = [findings.estimate(Measure(s, metric, findings.headline)) for s in bars.values()]
+        shares = panel.note(name, list(bars), 100 * intervals(found), quantity=f"{name} (%)")[0]
+        edge = 1 + _COLUMN * column / panel.size[0]
+        for row in np.flatnonzero(np.isfinite(shares)):
+            down = axes.get_yaxis_transform()
+            axes.text(edge, row, f"{shares[row]:.1f}%", transform=down, va="center", **style)
+        heading = typeset(name, _COLUMN)
+        axes.text(edge, 1.005, heading, transform=axes.transAxes, va="bottom", **style)
 
 
 def calibration(findings: Findings) -> Figures:

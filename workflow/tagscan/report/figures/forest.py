@@ -117,6 +117,7 @@ def _frame(sheet: Sheet, quantity: str, unity: float, height: float) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=3))
         if unity == 0 and low > -100 and high > _CROWDING:
             axes.set_xscale("function", functions=(_to_log, lambda x: 100 * np.expm1(x)))
+            axes.minorticks_off()
             axes.set_xlim(0.9 * (100 + low) - 100, 1.1 * (100 + high) - 100)
             doublings = np.arange(-8, 9) * (1 + int(np.log2((100 + high) / (100 + low)) / bins))
             axes.xaxis.set_major_locator(
