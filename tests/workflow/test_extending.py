@@ -94,6 +94,15 @@ def test_the_documented_snakefile_makes_our_events_and_reads_our_results(empty):
     assert len(list(empty.folder.glob("results/_samples/*/"))) == 2
 
 
+def test_an_including_snakefiles_configfile_counts(empty):
+    empty.write("my.yaml", "study: tiny\noverrides: {sede: 2}")
+    include = 'from tagscan.fingerprints import WORKFLOW\ninclude: WORKFLOW / "Snakefile"\n'
+    empty.write("Snakefile", f'{include}configfile: "my.yaml"')
+    command = [Path(TAGSCAN).with_name("snakemake"), "-n", "results/tiny/metrics.csv"]
+    done = subprocess.run(command, cwd=empty.folder, capture_output=True, text=True)
+    assert "my.yaml: overrides: sede: unknown key" in done.stdout + done.stderr
+
+
 def test_a_part_from_outside_acts_in_a_shipped_channel(b_shard, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tests/plugins")
     detector = shipped("quick", {"detector": {"cap": {"kind": "toy.Blinkers"}}}).pipeline.detector

@@ -130,6 +130,24 @@ def test_the_last_finished_results_outlive_reruns_failed_or_not(project):
     assert project.would_run("results/tiny/tables/nominal.md")["train_tagger"] == 1
 
 
+def test_a_partial_run_leaves_no_point_of_earlier_settings_beside_nominal(project):
+    point = next(project.results.glob("points/size_*")).name
+    project.change({"taggers": {"bdt": {"depth": 2}}})
+    project.run("results/tiny/tables/nominal.md")
+    results = Results(project.results)
+    for stale in (lambda: results.metrics(point), lambda: results.model("bdt", point)):
+        with pytest.raises(UserError, match=point):
+            stale()
+    assert len(Results(project.results / "previous").metrics(point))
+
+
+def test_a_point_built_after_the_last_copy_is_kept_too(project):
+    keep_previous(project.results, None)
+    shutil.copytree(project.results / "points/nominal", project.results / "points/later")
+    keep_previous(project.results, None)
+    assert (project.results / "previous/points/later/metrics.csv").exists()
+
+
 def test_results_that_lost_their_hidden_files_are_kept_too(project):
     for hidden in list(project.results.rglob(".receipts")):
         shutil.rmtree(hidden)

@@ -15,6 +15,7 @@ from tagscan.data.storage import Header, read_trees
 from tagscan.errors import UserError, suggest
 from tagscan.evaluate.records import PointEvaluation
 from tagscan.evaluate.settings import NOMINAL
+from tagscan.flow.records import record_path
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
 
@@ -74,11 +75,16 @@ class Results:
 
     def model(self, tagger: str, point: str = NOMINAL) -> Model:
         """A tagger as it was trained at a point."""
+        metrics = self.folder / "points" / point / "metrics.csv"
+        if point != NOMINAL and record_path(metrics).exists() and not metrics.exists():
+            raise UserError(
+                f"{metrics}: the study has changed since this point ran. Build it again."
+            )
         return Model.load(self._file(f"points/{point}/models/{tagger}.npz"))
 
     def scores(self, tagger: str, point: str = NOMINAL) -> pd.DataFrame:
         """One row a test jet, in the order of `candidates("test", point)`."""
-        with read_trees(self._file(f"points/{point}/scores/{tagger}.root"), SCORES) as file:
+        with read_trees(self._scores_file(tagger, point), SCORES) as file:
             return pd.DataFrame(file.read("scores"))
 
     def candidates(self, role: str = "test", point: str = NOMINAL) -> Any:
@@ -133,8 +139,21 @@ class Results:
         return list(map(self.model, self.taggers()))
 
     def _scores_header(self, tagger: str, point: str) -> Header:
-        with read_trees(self._file(f"points/{point}/scores/{tagger}.root"), SCORES) as file:
+        with read_trees(self._scores_file(tagger, point), SCORES) as file:
             return file.header
+
+    def _scores_file(self, tagger: str, point: str) -> Path:
+        folder = self.folder / "points" / point
+        if (
+            point != NOMINAL
+            and (folder / "metrics.csv").exists()
+            and not (folder / "scores").exists()
+        ):
+            raise UserError(
+                f"{folder}: has no scores of its own. A point that only reweights takes nominal's; "
+                f"exports/{point}/test.root has its jets with their weights."
+            )
+        return self._file(f"points/{point}/scores/{tagger}.root")
 
     def _file(self, name: str) -> Path:
         path = self.folder / name

@@ -27,9 +27,11 @@ def _built(folder: Path, patterns: Collection[str]) -> Iterator[Path]:
     return (path for pattern in patterns for path in folder.glob(pattern) if records.read(path))
 
 
-def outdated_by(folder: Path, keys: Mapping[Path, str]) -> list[Path]:
-    """The results that rest on a file which a run will replace; `keys` are those that it writes."""
+def outdated_by(folder: Path, keys: Mapping[Path, str], key_of: Callable[[str], str]) -> list[Path]:
+    """The results that would not belong beside those which a run replaces: they rest on one of
+    these, or on earlier settings. `keys` are those of the files that it writes."""
     changed = {p for p, key in keys.items() if (old := records.read(p)) and old.key != key}
+    changed.update(left_over(folder, key_of) if changed else ())
     inputs = {path: record.inputs for path, record in records.lineage(_built(folder, _ALL))}
     while more := {p for p, own in inputs.items() if changed & set(map(Path, own))} - changed:
         changed |= more

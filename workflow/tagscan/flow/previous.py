@@ -54,7 +54,9 @@ def keep_previous(study: Path, about_to_write: Iterable[Path] | None) -> None:
         old.rename(previous)
     finished = _manifest(study)
     if finished is not None and finished == _manifest(previous):
-        return  # Already kept; what stands here now may be half of a later run.
+        is_whole = finished.items() <= present.items()  # Or else half of a later run stands here.
+        if not is_whole or all((previous / name).exists() for name in present):
+            return
     for leftover in (draft, old):
         shutil.rmtree(leftover, ignore_errors=True)
     try:

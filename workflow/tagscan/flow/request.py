@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,8 @@ def read_request(
     study, overrides = "paper", []
     for layer in layers:
         for key in layer.document:
-            if key not in _KEYS and not foreign_keys:
+            misspelt = get_close_matches(key, ["overrides"], cutoff=0.9)
+            if key not in _KEYS and (misspelt or not foreign_keys):
                 raise UserError(_unknown(layer, key, Path(layer.origin) in configfiles))
         study = str(layer.document.get("study") or study)
         if (changes := layer.document.get("overrides")) is not None:

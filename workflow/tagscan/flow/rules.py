@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from tagscan.flow import closing, leftovers, previous, prune, records, samples
 from tagscan.flow.cluster import prepare_executor
 from tagscan.flow.forecast import Work
 from tagscan.flow.plan import Plan
-from tagscan.flow.request import LIBRARY, read_request
+from tagscan.flow.request import LIBRARY, Request, read_request
 from tagscan.flow.steps import Step, Wildcards, plainly
 from tagscan.flow.terminal import watch
 from tagscan.report.sample import scan_caveats
@@ -25,11 +25,7 @@ class Flow:
 
     def __init__(self, workflow: Any, checkpoints: Any) -> None:
         self.workflow, self._checkpoints = workflow, checkpoints
-        settings = workflow.config_settings
-        included = Path(workflow.main_snakefile).resolve().parent != WORKFLOW
-        with plainly():
-            files = [*map(Path, settings.configfiles or ())]
-            self._request = read_request(files, settings.config, foreign_keys=included)
+        self._read_request()  # A fault shows at once.
         if (deployment := workflow.deployment_settings) and not shutil.which("conda"):
             # No job needs conda, but under --use-conda Snakemake would ask it for its folder.
             deployment.conda_base_path = deployment.conda_base_path or Path(sys.prefix)
@@ -37,6 +33,20 @@ class Flow:
         self._steps: dict[str, Step] = {}
         self.key_of = cache(self._key_of)
         self._terminal = watch(self)
+
+    def _read_request(self) -> Request:
+        workflow, settings = self.workflow, self.workflow.config_settings
+        included = Path(workflow.main_snakefile).resolve().parent != WORKFLOW
+        given = [*map(Path, settings.configfiles or ())]
+        named = [path for path in map(Path, workflow.configfiles) if path not in given] * included
+        with plainly():
+            files = [*(path for path in named if path.exists()), *given]
+            return read_request(files, settings.config, foreign_keys=included)
+
+    @cached_property
+    def _request(self) -> Request:
+        """Only once the rules are read, as an including Snakefile may name a `configfile` late."""
+        return self._read_request()
 
     def hook(self, name: str, own: Callable[[], object]) -> None:
         """Set a handler such as `onstart`. That of an including Snakefile runs after it."""
@@ -124,7 +134,7 @@ class Flow:
                 elif job.rule.name in self._steps and job.wildcards.get("study") in self._plans:
                     keys[job.wildcards.study] |= {Path(f): self.key_of(str(f)) for f in job.output}
             for study, written in keys.items():
-                outdated = leftovers.outdated_by(Path("results", study), written)
+                outdated = leftovers.outdated_by(Path("results", study), written, self.key_of)
                 previous.keep_previous(Path("results", study), [*written, *outdated])
                 leftovers.remove(outdated)
 
