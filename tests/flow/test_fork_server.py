@@ -38,6 +38,6 @@ def test_unseeded_random_numbers_differ_between_jobs(run, tmp_path):
 
 
 def test_a_killed_jobs_worker_does_not_keep_the_run_waiting(run, tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    assert not run(f"import os; os.kill(os.getpid(), 9) if os.fork() else open({str(pipe)!r})")
-    pipe.write_text("")  # lets the worker end, which it can only if it was still there
+    worker = f"(time.sleep(20), os.mkdir({str(tmp_path / 'ended')!r}))"
+    assert not run(f"import os, time; os.kill(os.getpid(), 9) if os.fork() else {worker}")
+    assert not (tmp_path / "ended").exists()

@@ -111,3 +111,10 @@ def test_belle_iis_own_table_gives_its_semileptonic_fraction():
     found = [c.bRatio() for c in channels if c.onMode() == 2 and c.contains(-413, -11, 12)]
     assert found[0] == pytest.approx(0.0511, rel=0.002)  # The file's B0 -> D*- e+ nu.
     assert generator.particleData.tau0(511) == pythia.configured(()).particleData.tau0(511)
+
+
+def test_broad_products_and_an_aliass_conjugate_are_no_faults(lines_of):
+    assert lines_of("Decay D+\n1 anti-K*0 a_1+ PHSP;\nEnddecay\n")
+    aliases = "Alias MyK K*0\nAlias MyAntiK anti-K*0\nChargeConj MyK MyAntiK\n"
+    decays = "Decay J/psi\n1 MyK K- pi+ PHSP;\nEnddecay\nDecay MyK\n1 K+ pi- VSS;\nEnddecay\n"
+    assert lines_of(f"{aliases}{decays}CDecay MyAntiK\n")

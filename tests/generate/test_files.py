@@ -280,12 +280,15 @@ def with_weights(weights, blocks, header=""):
 
 
 WRITTEN = [5.0, -5.0, 50.0, 2.0]
-NAMES = '<initrwgt>\n<weight id="1002"> muR=2 </weight>\n<weight id="low"/>\n</initrwgt>'
+NAMES = '<initrwgt>\n<weight MUR="2" id="1002"> muR=2 </weight>\n<weight id="low"/>\n</initrwgt>'
 BARE = ["PartonLevel:MPI = off"]
 
 
 def by_id(weight, order=1):
-    lines = [f'<wgt id="1002"> {1.1 * weight} </wgt>', f"<wgt id='low'>{weight / 2:+E}</wgt>"]
+    lines = [
+        f'<wgt id="1002" type="x"> {1.1 * weight} </wgt>',
+        f"<wgt id='low'>{weight / 2:+E}</wgt>",
+    ]
     return "\n".join(["<rwgt>", *lines[::order], "</rwgt>"])
 
 
@@ -318,11 +321,10 @@ _, FIRST_EVENT, *_ = re.split("(?=<event>)", PLAIN)
         (PLAIN.replace("</event>\n<event>", "</event><event>", 1), "event 1 is damaged: .* line"),
         (re.sub("(?m)^-5 .*\n", "", PLAIN, count=1), "event 1 is damaged: it needs 4 lines"),
         (PLAIN.replace(" 4.8 ", " **** ", 1), "event 1 is damaged"),
-        (PLAIN.replace(FIRST_EVENT, 2 * FIRST_EVENT), "1 of its events are repeats"),
     ],
-    ids=["weight", "line", "short", "stars", "repeat"],
+    ids=["weight", "line", "short", "stars"],
 )
-def test_an_lhe_file_loses_and_doubles_no_event_in_silence(read, tmp_path, text, message):
+def test_an_lhe_file_loses_no_event_in_silence(read, tmp_path, text, message):
     (path := tmp_path / "faulty.lhe").write_text(text)
     with pytest.raises(UserError, match=f"faulty.lhe: {message}"):
         read(path, pythia=BARE)

@@ -394,3 +394,9 @@ def test_a_map_holds_at_any_eta_if_the_table_has_none_and_has_errors_where_all_p
     rate = efficiency["good_single_efficiency"].evaluate
     assert rate("70", "central", 5, 25.0, 2.0) == pytest.approx(0.7, abs=0.01)
     assert rate("70", "down", 5, 1000.0, 0.0) < 0.7 < rate("70", "central", 5, 1000.0, 0.0) == 1
+
+
+def test_each_select_is_applied(tagscan):
+    tagscan(EVALUATE, "--score good --select pt>50 --select eta>0 -o two")
+    tagscan(EVALUATE, "--score good --select pt>50&&eta>0 -o one")
+    assert Results("two").metrics().equals(Results("one").metrics())

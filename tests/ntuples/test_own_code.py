@@ -284,9 +284,16 @@ def test_an_onnx_model_is_frozen_through_detector_scans_and_its_edit_reruns_it(f
     assert plan().train_tagger("nominal", "mine").outside != key
 
 
-@pytest.mark.parametrize(("shape", "message"), [(["b", "n", 2], "padding"), (["b", 2, 2], "slots")])
-def test_an_onnx_model_whose_list_is_unclear_is_refused(folder, shape, message):
-    mean = ("ReduceMean", ["tracks", "axes"], ["score"], ("keepdims", 0))
+@pytest.mark.parametrize(
+    ("kind", "shape", "message"),
+    [
+        ("Mean", ["b", "n", 2], "padding"),
+        ("Max", ["b", "n", 2], "padding"),
+        ("Mean", ["b", 2, 2], "as many"),
+    ],
+)
+def test_an_onnx_model_whose_list_is_unclear_is_refused(folder, kind, shape, message):
+    mean = (f"Reduce{kind}", ["tracks", "axes"], ["score"], ("keepdims", 0))
     save_graph([mean], {"tracks": shape}, {"score": ["b"]}, axes=[1, 2])
     tagger = {"kind": "onnx", "file": "m.onnx", "features": "good"}
     with pytest.raises(UserError, match=f"taggers.mine.file: .*{message}"):
@@ -297,6 +304,6 @@ def test_an_export_takes_nan_as_its_training_did(folder):
     write_hdf5("jets.h5", JETS.assign(good=JETS.good.where(JETS.good > 0)), TRACKS)
     scored(folder, {"kind": "bdt", "features": ["good", "poor"]})
     export_onnx(next(folder.glob("*/mine.npz")), "single", folder / "m.onnx")
-    jets = np.array([[np.nan, 0], [-999, 0], [9, 0]], "f4")
-    gap, filled, high = onnxruntime.InferenceSession("m.onnx").run(None, {"features": jets})[0]
-    assert gap == filled < high
+    jets = np.array([[np.nan, 0], [-np.inf, 0], [-999, 0], [np.inf, 0]], "f4")
+    gap, low, filled, high = onnxruntime.InferenceSession("m.onnx").run(None, {"features": jets})[0]
+    assert gap == low == filled < high

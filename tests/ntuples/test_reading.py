@@ -258,6 +258,7 @@ def test_small_integers_do_not_wrap(values, number):
         ("!pt * pt", "mixes a condition and arithmetic"),
         ("~(pt > 1) * pt", "mixes a condition and arithmetic"),
         ("(pt > 1) & (pt < 3) * pt", "mixes a condition and arithmetic"),
+        ("(pt > 1) & (pt < 3) * (1 + pt)", "mixes a condition and arithmetic"),
         ("jet pt", "no column 'jet pt'. The columns: pt"),
     ],
 )

@@ -8,10 +8,12 @@ from event_files import lhe_text
 from support import ROOT, shipped
 from tagscan.errors import UserError
 from tagscan.flow.samples import Stock
+from tagscan.generate.checks import setting_in
 from tagscan.sources.lepton_card import LeptonCard
 from tagscan.study.library import Library, checked_point
 from tagscan.study.points import (
     counted_elsewhere,
+    overlapping,
     point_label,
     points_of,
     scan_values,
@@ -204,17 +206,17 @@ def test_a_part_that_only_a_point_has_reaches_the_tagger_on_request(scanned):
     assert "timing" in at(study, "x_hgtd").pipeline.detector.parts
 
 
-def test_a_setting_counts_once_in_the_total():
-    both = ["modelling.kaon_rate", "modelling.lambda_rate"]
+def test_a_setting_counts_once_in_the_total_unless_each_scan_states_its_sigma():
     scans = {
         "tracks": {"setting": "detector.efficiency_scale", "sigma": 0.98},
         "gbb": {"setting": "modelling.splitting_bb", "sigma": [0.5, 1.5]},
-        "together": {"setting": both, "sigma": [[1.1, 1.1]]},
-        "apart": {"setting": both, "sigma": [[1.1, 0.9]]},
+        "less": {"setting": "detector.field", "values": [1.9]},
+        "more": {"setting": "detector.field", "values": [2.1]},
     }
     study = shipped("quick", {"scans": scans})
-    assert counted_elsewhere(study) == {"efficiency": "tracks", "splitting": "gbb"}
-    assert {*scans} <= {*sources(study)} and not {"efficiency", "splitting"} & {*sources(study)}
+    assert counted_elsewhere(study) == {"efficiency": "tracks"}
+    assert {*scans, "splitting"} <= {*sources(study)} and "efficiency" not in sources(study)
+    assert overlapping(study) == [("splitting", "gbb"), ("less", "more")]
 
 
 def test_a_users_source_has_samples_of_its_own():
@@ -229,3 +231,11 @@ def test_editing_a_file_that_a_lepton_card_names_makes_new_samples(tmp_path):
         (path := tmp_path / "x.slha").write_text(text)
         keys.add(Stock(1, LeptonCard(card=(f"SLHA:file = {path}",))).key)
     assert len(keys) == 2
+
+
+def test_a_scanned_tune_keeps_the_settings_that_the_study_names(scanned):
+    own = "source: {pythia: ['Tune:pp = 14', 'StringZ:rFactB = 0.5']}"
+    lines = at(
+        scanned("setting: source.pythia.Tune:pp, values: [21]", "quick", own), "x_21"
+    ).source.lines
+    assert [setting_in(lines, name) for name in ("Tune:pp", "StringZ:rFactB")] == [21, 0.5]

@@ -106,7 +106,7 @@ include = masses.cmnd
             "UncertaintyBands:List = {\n a fsr:muRfac=2",
             "own.cmnd: .*lacks its value or its closing",
         ),
-        ("/* old */\n6:m0 = 170", "own.cmnd: a comment that starts with /\\*"),
+        ("/* old */\n6:m0 = 170", "own.cmnd, line 2: for Pythia a comment that starts with /\\*"),
         ("'6:m0 = 170',", "own.cmnd, line 2: Pythia would take"),
         ("include = own.cmnd", "forms a cycle"),
         ("Init:plugins = {libhook.so::Hook}", "source.card: .*cannot load plugins"),
@@ -262,3 +262,30 @@ def test_a_published_row_that_matches_nothing_is_refused_by_its_line(load, row, 
 def test_only_an_inherited_table_may_hold_more_than_is_measured():
     assert not list(unmatched(shipped("paper")))
     assert "no point 'pileup_0.015'" in next(unmatched(shipped("quick")))[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "files", "message"),
+    [
+        (
+            "source:\n  pythia:\n    PartonLevel:MPI = off\n    PartonLevel:ISR = off",
+            {},
+            "skip Parton",
+        ),
+        ("source: {card: own.cmnd}", {"own.cmnd": f"/* a */\n{TOP}/*\n*/"}, "line 1: for Pythia"),
+        (
+            "source: {card: own.cmnd}",
+            {"own.cmnd": f"{TOP}-411:onMode = off"},
+            "line 2: Pythia would",
+        ),
+        ("detector: {tof: {kind: timing}}", {}, "under the key timing"),
+        (
+            "detector: my/a.yaml",
+            {"my/a.yaml": "extends: lhc.yaml", "my/lhc.yaml": ""},
+            "my/lhc.yaml",
+        ),
+    ],
+)
+def test_what_would_be_passed_over_in_silence_is_refused(load, text, files, message):
+    with pytest.raises(UserError, match=message):
+        load(f"extends: lhc\n{text}", files)

@@ -49,7 +49,7 @@ def add_commands(commands: Any) -> None:
     add("--at", metavar="EFFICIENCY", **many, help="0.7 0.6 0.77 0.85; the first is the headline")
     add("--weight", metavar="COLUMN", help="each jet's or event's weight, or none")
     add("--group", metavar="COLUMN", **many, help="what numbers the events, or none")
-    add("--select", metavar="EXPRESSION", help="as in 'pt > 20 && abs(eta) < 2.5'")
+    add("--select", metavar="EXPRESSION", action="append", help="as in 'pt > 20 && abs(eta) < 2.5'")
     add("--tree", metavar="NAME", help="of a ROOT or HDF5 file that has several")
     add("--fraction", metavar="CLASS=VALUE,...", default=[], **many, help=_FRACTION)
     for option, what in (("", "FILES"), ("-weight", "COLUMN"), ("-tree", "TREE")):
@@ -92,7 +92,11 @@ def _evaluate(
         "evaluation": evaluation | {"pt_bins": pt_bins, "resamples": resamples},
         "figures": {"style": style, "first": "curves"},
     }
-    fractions = {name: text.split(",") for name, text in _pairs("--fraction", fraction, "c=0.2")}
+    fractions: dict[str, list[str]] = {}
+    for name, text in _pairs("--fraction", fraction, "c=0.2"):
+        fractions.setdefault(name, []).extend(text.split(","))
+    cuts = columns.pop("select") or [None]
+    columns["select"] = " && ".join(f"({cut})" for cut in cuts) if cuts[1:] else cuts[0]
     given = {"classes": _classes(classes), "variations": _variations(columns)}
     try:
         source = Table.model_validate(columns | given | {"files": files_of(files)})

@@ -109,6 +109,8 @@ class Detector(Settings):
         for key, value in given.items():
             kind = dict(value).get("kind") if isinstance(value, dict | Part) else None
             require_known([key] * (not kind), [*cls.model_fields, *PARTS.paths])
+            if kind and kind != key and kind in PARTS.paths:
+                raise KeyFault(f"{key}.kind", f"channels look for this part under the key {kind}")
             if key not in cls.model_fields and value is not None and not isinstance(value, Part):
                 with keys_under(key):
                     value = PARTS[kind or key].model_validate(value)

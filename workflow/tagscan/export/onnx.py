@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tagscan import __version__
 from tagscan.arrays import Array, Table, owners
+from tagscan.ntuples.candidates import LARGEST
 from tagscan.taggers.bdt import flattened, load_booster
 from tagscan.taggers.transformer import Transformer
 from tagscan.train.model import Model
@@ -66,17 +67,23 @@ def _append(model: onnx.ModelProto, part: Graph) -> None:
 
 
 def _fill_gaps(model: onnx.ModelProto, missing: float) -> None:
-    """Put in the place of NaN what a table's tagger got for it in training."""
+    """Put in the place of NaN and infinities what a table's tagger got for them in training."""
     graph, nodes = model.graph, []
     real = {one.name for one in graph.input if one.type.tensor_type.elem_type == TensorProto.FLOAT}
     for node in graph.node:
         node.input[:] = [name + "_filled" * (name in real) for name in node.input]
     for name in sorted(real):
-        nodes.append(helper.make_node("IsNaN", [name], [f"{name}_gaps"]))
-        nodes.append(helper.make_node("Where", [f"{name}_gaps", "gap", name], [f"{name}_filled"]))
+        nodes += [
+            helper.make_node("Greater", [name, "minus_infinity"], [f"{name}_known"]),
+            helper.make_node("Clip", [name, "least", "most"], [f"{name}_clipped"]),
+            helper.make_node(
+                "Where", [f"{name}_known", f"{name}_clipped", "gap"], [f"{name}_filled"]
+            ),
+        ]
     nodes += graph.node
     del graph.node[:]
-    _append(model, (nodes, {"gap": np.array(missing, "f4")}))
+    constants = {"gap": missing, "minus_infinity": -np.inf, "least": -LARGEST, "most": LARGEST}
+    _append(model, (nodes, {name: np.array(value, "f4") for name, value in constants.items()}))
 
 
 def _network(state: Table) -> Graph:

@@ -86,13 +86,18 @@ def _included(name: str, including: Sequence[Path]) -> Path | None:
 def _joined(text: str, origin: str) -> Iterator[str]:
     started, in_comment = "", False
     for number, raw in enumerate(text.splitlines(), 1):
+        if not in_comment and re.match(r"\s*/\*.*\*/", raw):
+            raise UserError(
+                f"{origin}, line {number}: for Pythia a comment that starts with /* lasts until a "
+                "line starts with */. Start this one with !"
+            )
         if in_comment or raw.lstrip().startswith("/*"):
             in_comment = not raw.lstrip().startswith("*/")
             continue
         line = " ".join(re.split("[!#]", raw)[0].split())
         if not started and not line[:1].isalnum():
             # Pythia takes a line that starts with any other character for a comment.
-            if re.match(r"""["'“‘\u200b\ufeff]+\w+:\w+""", line):  # noqa: RUF001
+            if re.match(r"""["'“‘\u200b\ufeff]+\w+:\w+|-\d+:\w+""", line):  # noqa: RUF001
                 raise UserError(
                     f"{origin}, line {number}: Pythia would take {line!r} for a comment. Remove "
                     "its first character, or start the line with !"

@@ -111,6 +111,8 @@ def _misread(settings: Any, line: str) -> str | None:
     """Pythia reads any unknown word as 'off', and any number as far as it can, in silence."""
     name, text = name_and_value(line)
     value, *rest = [*text.split(), ""]
+    if second := re.search(r"\s(\w+:[\w:]+) ?=", re.sub(r"\{.*\}", "", text)):
+        return f"it would skip {second[1]}. Give each setting a line, or a list's item, of its own."
     if name[0].isdigit():
         return _misread_particle(name.rpartition(":")[2], [value, *rest[:-1]])
     if settings.isFlag(name):
@@ -200,3 +202,8 @@ def variation_names(lines: tuple[str, ...]) -> list[str]:
         "UncertaintyBands:doVariations"
     )
     return [group.split()[0] for group in (*groups, *settings.wvec("VariationFrag:list")) if group]
+
+
+def restores_decays(line: str) -> bool:
+    """Whether a setting is of the kind that `restoring_decays` gives."""
+    return line.endswith(":mayDecay = on") or line in (f"{flag} = off" for flag in _DECAY_LIMITS)

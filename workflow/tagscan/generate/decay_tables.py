@@ -78,8 +78,7 @@ def _converted(text: str) -> Converted:
             found.left_to_pythia.append(table.data.name(lost[0] * pdg))
         else:
             found.lines.extend(table.lines(pdg, sides))
-    forced = [name for name in table.mothers if name in table.aliases.keys() - table.followed]
-    if table.is_short and forced:
+    if table.is_short and (forced := table.unused_aliases()):
         raise UserError(
             f"no channel leads to the alias {forced[0]}. Its table would force one particle of an "
             "event, which Pythia cannot do: name the particle itself."
@@ -126,7 +125,6 @@ class _Table:
         self.mothers = dict.fromkeys(map(str, parser.list_decay_mother_names()))
         # An experiment's whole table has habits of its own. In a short one they are slips.
         self.is_short = len(self.mothers) < _WHOLE_TABLE
-        self.followed: set[str] = set()  # the mothers whose channels have been read
 
     def pdg(self, name: str) -> int:
         """A name's PDG number, or 0 for a particle that only its table knows."""
@@ -136,6 +134,14 @@ class _Table:
             if not self.is_short:
                 return 0
             raise UserError(f"'{name}' is not the EvtGen name of a particle") from None
+
+    def unused_aliases(self) -> list[str]:
+        """Those with decays that no channel lists, nor their charge conjugates."""
+        modes = (mode for mother in self.mothers for mode in self._parser.list_decay_modes(mother))
+        listed = {name for mode in modes for name in mode}
+        for pair in self._parser.dict_charge_conjugates().items():
+            listed |= {*pair} if listed & {*pair} else set()
+        return [name for name in self.mothers if name in self.aliases.keys() - listed]
 
     def decays_in_pythia(self, pdg: int) -> bool:
         """Taus are left to Pythia, which knows their polarisation."""
@@ -152,7 +158,6 @@ class _Table:
             raise UserError(f"{mother} has a negative branching fraction")
         for mode in (mode for mode in modes if {*mode["model_params"]} & {*known_decay_models}):
             raise UserError(f"{mother} -> {' '.join(mode['fs'])} lacks its closing ;")
-        self.followed.add(mother)
         total = sum(mode["bf"] for mode in modes)
         # A channel without products leaves the decay to Pythia.
         for mode in (mode for mode in modes if mode["bf"] and mode["fs"]):
@@ -190,7 +195,10 @@ class _Table:
             return
         if sum(map(data.chargeType, channel.products)) != data.chargeType(pdg):
             raise UserError(f"{decay} does not conserve charge")
-        if self.is_short and sum(map(data.m0Min, channel.products)) > data.m0Max(pdg):
+        lightest = (
+            data.mMin(one) if data.mWidth(one) else data.m0(one) for one in channel.products
+        )
+        if self.is_short and not data.mWidth(pdg) and sum(lightest) > data.m0(pdg):
             raise UserError(f"{decay} cannot happen: its products are too heavy")
 
     def lines(self, pdg: int, sides: dict[int, list[Channel]]) -> Iterator[str]:

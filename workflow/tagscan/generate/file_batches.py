@@ -35,10 +35,9 @@ def file_batch(record: Record, stored: Stored, places: Array, numbers: Array) ->
     return FileBatch(replace(batch, columns=columns), len(record.heavy["event"]), displaced)
 
 
-def distinct_marks(path: Path, marks: Array, tolerated: float = 0) -> tuple[int, ...]:
-    """Of its events' hashes, those that stand for a file. Raises a UserError if more than the
-    tolerated share are repeats."""
+def distinct_marks(path: Path, marks: Array) -> tuple[int, ...]:
+    """Of its events' hashes, those that stand for a file. Raises a UserError on repeats."""
     distinct = np.unique(marks)
-    if (repeats := len(marks) - len(distinct)) > tolerated * len(marks):
+    if repeats := len(marks) - len(distinct):
         raise UserError(f"{path}: {repeats} of its events are repeats")
     return tuple(distinct[:_MARKS].tolist())

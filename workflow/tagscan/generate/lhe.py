@@ -23,9 +23,12 @@ _ALPHA_STEP, _PLACE_STEP, _USUAL_ALPHA = 1e-7, 5e-14, 0.0078
 # The pz and the energy in a particle's line, if its status is -1.
 _INCOMING = re.compile(rb"\n *\S+ +-1(?: +\S+){6} +(\S+) +(\S+)")
 _PARTICLE_COLUMNS, _PX = 13, 6
-_WEIGHT = re.compile(rb"""<wgt\s+id\s*=\s*["']?\s*([^"'>]*?)\s*["']?\s*>([^<]*)""")
+_ID = rb"""(?:[^>]*\s)?(?:id|name)\s*=\s*["']?\s*([^"'>]*?)\s*(?:["'][^>]*|/?)>"""
+_WEIGHT, _WEIGHT_NAME = (
+    re.compile(rb"<wgt\b" + _ID + rb"([^<]*)"),
+    re.compile(rb"<weight(?:info)?\b" + _ID),
+)
 _WEIGHT_LIST = re.compile(rb"<weights(?:\s[^>]*)?>([^<]*)")
-_WEIGHT_NAME = re.compile(rb"""<weight(?:\s+id|info\s+name)\s*=\s*["']\s*([^"']*?)\s*["']""")
 _WEIGHT_BLOCKS = re.compile(rb"(?s)<(rwgt|weights|initrwgt)[\s>].*?</\1>")
 
 
@@ -72,8 +75,8 @@ def read_head(path: Path) -> Head:
 
 
 def survey(path: Path) -> tuple[Array, Array, Array]:
-    """Each event's process and weight, as they are written; and a hash of each event that has
-    transverse momenta to tell it from others. Raises a UserError on any damage."""
+    """Each event's process and weight, as they are written; and a hash of each event whose
+    momenta, transverse ones among them, no other has. Raises a UserError on any damage."""
     processes, weights, marks = [], [], []
     for run in runs_of(path, 1):
         try:
@@ -88,7 +91,9 @@ def survey(path: Path) -> tuple[Array, Array, Array]:
         weights.append(weight)
         if particles[:, _PX].any():
             marks.append(hashlib.blake2b(particles.tobytes(), digest_size=8).digest())
-    return np.array(processes), np.array(weights), np.frombuffer(b"".join(marks), "u8") >> 11
+    # A gun repeats one event on purpose, and each copy gets a shower of its own.
+    hashes, counts = np.unique(np.frombuffer(b"".join(marks), "u8") >> 11, return_counts=True)
+    return np.array(processes), np.array(weights), hashes[counts == 1]
 
 
 def _particles(event: bytes, count: int) -> Array:
@@ -113,20 +118,29 @@ def named_weights(run: Run, names: Sequence[str]) -> Table:
     found = np.empty((len(names), len(run.events)))
     for place, event in enumerate(run.events if names else ()):
         own = {k.decode(errors="replace"): v for k, v in _written_weights(event, run.head).items()}
-        try:
-            found[:, place] = [float(own[name]) for name in names]
-        except (KeyError, ValueError) as error:
-            cause = "lacks the weight" if isinstance(error, KeyError) else "has a damaged weight:"
-            raise UserError(f"{run.path}: event {run.first + place + 1} {cause} {error}") from error
+        for name in (name for name in names if name not in own):
+            raise UserError(f"{run.path}: event {run.first + place + 1} lacks the weight '{name}'")
+        found[:, place] = [_number(own[name]) for name in names]
     return dict(zip(names, found, strict=True))
 
 
+def _number(text: bytes) -> float:
+    """One bad weight of hundreds must not cost the file. A NaN is refused where it is used."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
 def _written_weights(event: bytes, head: bytes) -> dict[bytes, bytes]:
-    """Each has its id in <rwgt>. In <weights> they have the order of the header's."""
+    """Each has its id in <rwgt>. In <weights> they have the order of the header's, or if those are
+    not as many, their numbers from 1."""
     if (named := _WEIGHT.findall(event)) or not (listed := _WEIGHT_LIST.search(event)):
         return dict(named)
     names, values = _listed_names(head), listed[1].split()
-    return dict(zip(names, values, strict=True)) if len(names) == len(values) else {}
+    if len(names) != len(values):
+        names = [b"%d" % (n + 1) for n in range(len(values))]
+    return dict(zip(names, values, strict=True))
 
 
 @lru_cache(1)

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 
 # Each run sets Pythia up anew, which takes as long as 50 proton collisions or 500 of leptons.
 _RUN_EVENTS, _LEPTON_RUN_EVENTS = 1000, 5000
-_USUAL_REPEATS = 0.01  # Some generators write an overweight event twice.
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def shower_file(
 ) -> Generator[FileBatch, None, FileFacts]:
     """The showered events of an LHE file, and at the end its facts."""
     head, (processes, written, hashes) = lhe.read_head(path), lhe.survey(path)
-    marks, names = distinct_marks(path, hashes, _USUAL_REPEATS), lhe.weight_names(path)
+    marks, names = distinct_marks(path, hashes), lhe.weight_names(path)
     lines, count = shower_settings(head, source.pythia), len(written)
     weights, cross_section = lhe.weighted(head, processes, written)
 

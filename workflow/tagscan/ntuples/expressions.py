@@ -185,14 +185,17 @@ class _Parser:
 
 
 def _is_weighted_condition(node: ast.expr) -> bool:
-    """Whether it is a product, unless one of conditions alone."""
-    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)):
-        return False
-    return not all(
-        isinstance(side, ast.Compare | ast.BoolOp)
-        or (isinstance(side, ast.BinOp) and not _is_weighted_condition(side))
-        for side in (node.left, node.right)
-    )
+    is_product = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)
+    return is_product and not _is_condition(node)
+
+
+def _is_condition(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Mult() | ast.Add(), right):
+            return _is_condition(left) and _is_condition(right)
+        case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+            return True
+    return isinstance(node, ast.Call) and ast.unparse(node.func) in ("isnan", "bit")
 
 
 def _wide(values: Any) -> Any:

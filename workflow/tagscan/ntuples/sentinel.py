@@ -21,6 +21,7 @@ class MinusOne:
     _rivals: int = 0  # at most so many of any one value near it
     _has_negatives: bool = False
     _has_fractions: bool = False
+    _is_spike: bool = False
 
     def is_none(self, name: str, values: Array) -> bool:
         """With one more chunk. Raises a UserError if that refutes what earlier ones had shown."""
@@ -30,6 +31,7 @@ class MinusOne:
         self._rivals += int(np.unique(others[others > -2], return_counts=True)[1].max(initial=0))
         self._has_negatives |= bool(len(others))
         self._has_fractions |= bool((others % 1 > 0).any())
+        self._is_spike |= self._has_fractions and self._count > max(_SPIKE * self._rivals, 4)
         if before and not self._has_fractions and not self._says_none:
             raise UserError(
                 f"in '{name}', -1 first seems to mean no score, and later to be one. If it is a "
@@ -39,8 +41,7 @@ class MinusOne:
 
     @property
     def _says_none(self) -> bool:
-        is_spike = self._has_fractions and self._count > max(_SPIKE * self._rivals, 4)
-        return is_spike or not self._has_negatives
+        return self._is_spike or not self._has_negatives
 
 
 class Sentinels:

@@ -211,7 +211,11 @@ def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int
     else:
         return None
     # Rows may end in a separator that the header lacks.
-    rows = (_cells(line, separator) for n, line in lines.items() if n >= number)
+    rows = (
+        _cells(line, separator)
+        for n, line in lines.items()
+        if n >= number and not _COMMENT.match(line)
+    )
     end_empty = not any(row[-1] for row in rows if len(row) == width)
     fitting = [(n, names) for n, names in found if len(names) == width or end_empty]
     if not fitting:

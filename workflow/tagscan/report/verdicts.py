@@ -11,7 +11,7 @@ from tagscan.report.markup import Quantity, listing, percent
 from tagscan.report.sample import scan_caveats
 from tagscan.report.systematics import weight_warnings
 from tagscan.report.tables import paired_errors
-from tagscan.study.points import counted_elsewhere
+from tagscan.study.points import counted_elsewhere, overlapping
 from tagscan.study.published import unmatched
 
 
@@ -48,7 +48,13 @@ def warnings(findings: Findings) -> list[str]:
     for scan, other in counted_elsewhere(study).items():
         found.append(
             f"The total leaves out “{findings.scan_label(scan)}” ({scan}), since "
-            f"“{findings.scan_label(other)}” ({other}) varies one of its settings too."
+            f"“{findings.scan_label(other)}” ({other}) varies its settings too."
+        )
+    for pair in overlapping(study):
+        both = listing(f"“{findings.scan_label(scan)}” ({scan})" for scan in pair)
+        found.append(
+            f"{both} vary the same setting, and the total counts them as independent. If they are "
+            "one uncertainty, give one `systematic: false`."
         )
     cuts = getattr(study.channel, "reconstruction", None)
     widths = any("resolution" in path for scan in study.scans.values() for path in scan.setting)

@@ -79,7 +79,7 @@ def _found(study: Study, path: str, adding: bool) -> Any:
 
 def put(data: Document, path: str, item: Any) -> None:
     """Change a study's dump. As in `extends`, mappings merge and null removes; but a detector's
-    name starts afresh, and Pythia settings come after the study's own."""
+    name starts afresh, and Pythia settings other than tunes come after the study's own."""
     item = parse_number(format_number(item)) if isinstance(item, float) else item
     if name := pythia_setting(path):
         path, item = PYTHIA, [] if item is None else f"{name} = {item}"
@@ -101,7 +101,11 @@ def put(data: Document, path: str, item: Any) -> None:
     if item is None:
         holder.pop(*([place] if isinstance(holder, list) else [place, None]))
     elif path == PYTHIA:
-        holder[place] = [*(before or ()), *listed(item)]
+        own, added = [*(before or ())], listed(item)
+        # A tune sets many values, and must not undo those that the study names.
+        tunes = [line for line in (*own, *added) if str(line).lower().startswith("tune:")]
+        first = tunes if {*tunes} & {*map(str, added)} else []
+        holder[place] = [*first, *(line for line in (*own, *added) if line not in first)]
     elif path == "detector" and isinstance(item, dict) and "extends" in item:
         holder[place] = {key: value for key, value in item.items() if key != "extends"}
     else:
@@ -122,11 +126,12 @@ def require_in_force(study: Study, changed: Study, changes: Sequence[tuple[str, 
         asked, own = item if path == "source.energy" else energy, changed.source.collisions.energy
         if asked and own and not math.isclose(parse_number(asked), own, rel_tol=1e-3):
             raise KeyFault("source.energy", f"the card or the files set it to {own:g} GeV")
-    if study.source.decay_long_lived > changed.source.decay_long_lived and study.source.pythia:
-        cause = (
-            "has already changed Pythia's settings. Set it to false in the study, and scan true."
-        )
-        raise KeyFault("source.decay_long_lived", cause)
+    if study.source.decay_long_lived > changed.source.decay_long_lived:
+        from tagscan.generate.checks import restores_decays
+
+        if any(map(restores_decays, study.source.pythia)):
+            advice = "Set it to false in the study, and scan true."
+            raise KeyFault("source.decay_long_lived", f"has changed Pythia's settings. {advice}")
     if isinstance(study.channel, ConeChannel) and isinstance(changed.channel, ConeChannel):
         lists = {name for tagger in changed.taggers.values() for name in tagger.lists}
         study.channel.require_same_tokens(changed.channel, study.detector, changed.detector, lists)

@@ -63,7 +63,8 @@ class Library:
                 raise UserError(f"{asker}: '{name}' could be ./{name} or {other}. Give the path.")
             return path
         beside = Path(asker.partition(": ")[0]).parent / path
-        if path.suffix and suffixes != _YAML and beside.is_file():
+        is_same = stem in files and beside.is_file() and beside.samefile(files[stem])
+        if path.suffix and beside.is_file() and not is_same:
             raise UserError(f"{asker}: paths start at the working folder, so write {beside}")
         if stem not in files:
             wanted = f"config/{kind}/{stem}{suffixes[0]}"

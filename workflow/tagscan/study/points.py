@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
+from operator import le
 
 from tagscan.data.samples import Role
 from tagscan.errors import UserError, suggest
@@ -117,19 +118,34 @@ def sources(study: Study) -> dict[str, tuple[Point | None, Point | None]]:
 
 
 def counted_elsewhere(study: Study) -> dict[str, str]:
-    """The scans that would count a number twice in the total, each with the scan that counts it:
-    the last one with a `sigma`, or else the last. Scans of the same several settings may be their
-    eigenvectors, and all count."""
-    scans, found, counted = study.scans, {}, list[str]()
-    numeric = [scan for scan in reversed(_varied(study)) if _has_numbers(study, scan)]
+    """The scans without a `sigma` that would count a number twice in the total, each with the scan
+    that varies all its settings on all its sides: one with a `sigma`, or else a later one."""
+    scans, varied, found, counted = study.scans, _varied(study), {}, list[str]()
+    numeric = [scan for scan in reversed(varied) if _is_numeric(study, scan)]
     for scan in sorted(numeric, key=lambda scan: not scans[scan].sigma):
-        own = {*scans[scan].setting}
-        overlapping = [other for other in counted if own & {*scans[other].setting}]
-        if rivals := [o for o in overlapping if len(own) == 1 or own != {*scans[o].setting}]:
+        rivals = [
+            other
+            for other in counted
+            if {*scans[scan].setting} <= {*scans[other].setting}
+            and (scans[other].sigma or all(map(le, *(map(bool, varied[s]) for s in (scan, other)))))
+        ]
+        if rivals and not scans[scan].sigma:
             found[scan] = rivals[0]
         else:
             counted.append(scan)
     return found
+
+
+def overlapping(study: Study) -> list[tuple[str, str]]:
+    """The pairs of sources that both count in the total, though they vary one number."""
+    own = {s: {*study.scans[s].setting} for s in sources(study) if _is_numeric(study, s)}
+    return [(one, other) for one, other in combinations(own, 2) if own[one] & own[other]]
+
+
+def _is_numeric(study: Study, scan: str) -> bool:
+    own = study.scans[scan]
+    numbers = all(isinstance(item, int | float) for value in own.values for item in value)
+    return numbers and own.setting != ("modelling.weight",)
 
 
 def _varied(study: Study) -> dict[str, tuple[Point | None, Point | None]]:

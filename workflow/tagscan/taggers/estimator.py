@@ -40,7 +40,7 @@ class Estimator(Tagger):
         """The unfitted estimator. Modules in the working folder are found too."""
         kind, name = imported(self.path, "path"), self.path.rpartition(".")[2]
         try:
-            estimator = kind(**self.options)
+            estimator = kind(**{key: _numbered(value) for key, value in self.options.items()})
             if self.path.startswith("sklearn.") and self.options:
                 _check_options(estimator)
         except Exception as error:
@@ -131,6 +131,13 @@ class Estimator(Tagger):
 
     def seconds_per_million(self, classes: int) -> float:
         return 3000.0
+
+
+def _numbered(option: Any) -> Any:
+    """A study's keys are all text, but those of a `class_weight` must be numbers."""
+    if not isinstance(option, dict):
+        return option
+    return {int(key) if str(key).isdecimal() else key: value for key, value in option.items()}
 
 
 def _check_options(estimator: Any) -> None:

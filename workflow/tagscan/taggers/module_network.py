@@ -38,12 +38,19 @@ def built(settings: "Module", outputs: int) -> nn.Module:
 
 def try_out(settings: "Module") -> None:
     """Raise a KeyFault unless it gives logits, for empty lists too, whatever the padding."""
-    mask = torch.arange(4) < torch.tensor([4, 2, 0])[:, None]
-    tokens = {n: mask[..., None] * torch.ones(len(own)) for n, own in settings.tokens.items()}
-    features, masks = torch.ones(3, len(settings.features)), dict.fromkeys(tokens, mask)
-    module = built(settings, 2).eval()
+    mask, module = torch.arange(8) < torch.tensor([8, 4, 0])[:, None], built(settings, 2).eval()
+    rng, masks = torch.Generator().manual_seed(0), dict.fromkeys(settings.tokens, mask)
+    features = torch.randn(3, len(settings.features), generator=rng)
+    # Columns of one sign show a maximum or a minimum that takes the padding in.
+    tokens = {
+        name: mask[..., None] * (torch.rand(3, 8, len(own), generator=rng) + 0.5) * signs
+        for name, own in settings.tokens.items()
+        for signs in [(-1.0) ** torch.arange(1, len(own) + 1)]
+    }
+    fewer = ({name: own[1:, :4] for name, own in given.items()} for given in (tokens, masks))
     try:
         logits = torch.as_tensor(module(features, tokens, masks))
+        unpadded = torch.as_tensor(module(features[1:], *fewer))
     except Exception as error:  # whatever a user's code raises
         raise KeyFault("path", f"forward(features, tokens, masks) failed: {error}") from error
     if logits.shape != (3, 2):
@@ -51,8 +58,7 @@ def try_out(settings: "Module") -> None:
         raise KeyFault("path", f"{cause}; it must be (candidates, outputs)")
     if not logits.isfinite().all():
         raise KeyFault("path", "forward gives NaN or inf, as a mean over an empty list would")
-    unpadded = ({name: own[1:2, :2] for name, own in given.items()} for given in (tokens, masks))
-    if not torch.allclose(module(features[1:2], *unpadded), logits[1:2], rtol=1e-3, atol=1e-5):
+    if not torch.allclose(unpadded[0], logits[1], rtol=1e-3, atol=1e-5):
         raise KeyFault(
             "path",
             "a candidate's output changes with its padding or with the others in its batch. Leave "

@@ -52,11 +52,13 @@ class Onnx(Tagger):
         from tagscan.taggers.onnx_runtime import Runner
 
         model = self._model()
-        made_up: dict[str, Any] = dict.fromkeys(self.features, np.ones(2, "f4"))
+        made_up: dict[str, Any] = dict.fromkeys(self.features, np.array([1, 1, 2], "f4"))
+        items = np.array([-1, -2, 1, 2, 3, 4, 5, 6, 7, 8, 9], "f4")
         for name, columns in self.tokens.items():
-            made_up[name] = ak.unflatten(ak.zip(dict.fromkeys(columns, np.ones(9, "f4"))), [2, 7])
-        runner, both = Runner(self, model), ak.zip(made_up, depth_limit=1)
-        if not np.allclose(runner.scores(both)[0], runner.scores(both[:1]), 1e-2, 1e-5, True):
+            made_up[name] = ak.unflatten(ak.zip(dict.fromkeys(columns, items)), [2, 2, 7])
+        runner, three = Runner(self, model), ak.zip(made_up, depth_limit=1)
+        # Items of one sign show a maximum or a minimum that takes the padding in.
+        if not np.allclose(runner.scores(three)[:2], runner.scores(three[:2]), 1e-2, 1e-5, True):
             raise KeyFault(
                 "file",
                 "a candidate's score changes with its padding or with the others in its batch. "

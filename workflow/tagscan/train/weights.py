@@ -3,6 +3,7 @@
 import numpy as np
 
 from tagscan.arrays import Array, Table
+from tagscan.errors import UserError
 
 _PT_BINS, _ETA_BINS = 12, 5
 
@@ -13,7 +14,10 @@ def class_weights(columns: Table, target: Array, negative: str, reweight: bool) 
     weight = np.abs(event) if negative == "absolute" else np.maximum(event, 0)
     if reweight:
         weight = weight * _to_common_spectrum(columns, target, weight)
-    totals = np.bincount(target, weight)
+    if not (totals := np.bincount(target, weight)).all():
+        raise UserError(
+            "reweight: the classes share no bin of pT and |eta|, so none can be matched"
+        )
     return np.asarray(weight * (len(target) / len(totals) / totals)[target])
 
 
