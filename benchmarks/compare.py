@@ -33,6 +33,7 @@ ROWS = {
     "layers": stages.layers,
     "fcc": fcc.fcc,
     "hepmc": hepmc.hepmc,
+    "spread": hepmc.spread,
     "evaluate": ntuples.evaluate,
     "bdt": taggers.bdt,
     "ann": taggers.ann,

@@ -1,4 +1,4 @@
-"""Reading a HepMC file into a shard, against a pyhepmc loop that only reads it. One core each."""
+"""Event files: HepMC against a pyhepmc loop that only reads it, and one file on several cores."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import pyhepmc
+import pythia8mc
 from xopen import xopen
 
 from tagscan.generate import pythia, showered
 from tagscan.generate.shards import generate_shard
+from tagscan.generate.workers import using_cores
 from tagscan.sources.files import Files
 from timing import Bench, against, alone
 
+_SHOWERED = 6000
 _PROCESSES = {
     "top pairs": (600, ("Beams:eCM = 13000", "Top:gg2ttbar = on", "Top:qqbar2ttbar = on")),
     "Z decays": (
@@ -88,3 +91,30 @@ def hepmc(bench: Bench) -> Iterator[str]:
             size = f"{count} {name}, {path.name[2:]}, {path.stat().st_size / 1e6:.0f} MB"
             yield f"{against(ours, 'the loop', theirs)} ({size}; {ours.found:.2f} s at first)"
     yield "CPU time without imports. Ours has Pythia's set-up, decays, jets and writing too."
+
+
+def _on_cores(path: Path, cores: int) -> tuple[float, None]:
+    source, start = Files(files=(str(path),)).completed(), time.monotonic()
+    with using_cores(cores):
+        generate_shard(source, source.shards("test", {})[0], 1, path.with_name("shard"))
+    return time.monotonic() - start, None
+
+
+def _write_lhe(path: Path) -> tuple[float, None]:
+    """Top pairs, as their hard process alone."""
+    hard = pythia.start([*_PROCESSES["top pairs"][1], "PartonLevel:all = off"], 1, "benchmark")
+    file = pythia8mc.LHEF3FromPythia8(hard.process, hard.infoPython())
+    file.openLHEF(str(path))
+    file.setInit()
+    for _ in range(_SHOWERED):
+        hard.next()
+        file.setEvent()
+    file.closeLHEF(True)
+    return 0, None
+
+
+def spread(bench: Bench) -> Iterator[str]:
+    """One LHE file on all cores, against the same on one."""
+    alone(_write_lhe, path := bench.scratch / "top.lhe")
+    every, one = (alone(_on_cores, path, cores) for cores in (bench.cores, 1))
+    yield f"{against(every, 'one core', one)} ({_SHOWERED} top pairs, the workers' start included)"

@@ -56,6 +56,8 @@ def _ours(study: Path, name: str, step: int = 1, changes: Any = None) -> tuple[f
     tagger = params.tagger.model_copy(update=changes)
     for module in _IMPORTS.get(name, ()):
         import_module(module)
+    if name == "ann":  # Its first fit imports numba.
+        tagger.fit(_training_set(taught[::100]))
     start = time.monotonic()
     state = tagger.fit(training_set)
     fitted = time.monotonic()

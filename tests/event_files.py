@@ -1,7 +1,6 @@
 """Write small event files, as other programs would."""
 
 import math
-import random
 
 import numpy as np
 import pyhepmc
@@ -60,25 +59,17 @@ def write_hepmc(path, events, form="hepmc3", units=None):
     return path
 
 
-def _angles(*arguments):
-    """Endless cosines and sines, so that no two events are alike."""
-    rng = random.Random(repr(arguments))
-    while True:
-        yield math.cos(phi := rng.uniform(0, 2 * math.pi)), math.sin(phi)
-
-
 def lhe_text(weights, pt=60.0, strategy=-4, pb=(1.0,), header="", processes=(1,), beam=7000):
     """gg -> bb at right angles to the beam. `pb` has each process's; `processes` repeat."""
     mass = 4.8
     energy = (pt**2 + mass**2) ** 0.5
-    angles = _angles(weights := list(weights), pt, strategy, pb, header, processes, beam)
     events = (
         f"<event>\n4 {processes[number % len(processes)]} {weight} {pt} 0.0078 0.12\n"
         f"21 -1 0 0 501 502 0 0 {energy} {energy} 0 0 9\n"
         f"21 -1 0 0 502 503 0 0 {-energy} {energy} 0 0 9\n"
-        f"5 1 1 2 501 0 {pt * cos} {pt * sin} 0 {energy} {mass} 0 9\n"
-        f"-5 1 1 2 0 503 {-pt * cos} {-pt * sin} 0 {energy} {mass} 0 9\n</event>\n"
-        for number, (weight, (cos, sin)) in enumerate(zip(weights, angles, strict=False))
+        f"5 1 1 2 501 0 {pt} 0 0 {energy} {mass} 0 9\n"
+        f"-5 1 1 2 0 503 {-pt} 0 0 {energy} {mass} 0 9\n</event>\n"
+        for number, weight in enumerate(weights)
     )
     rows = "".join(f"{value} {value / 100} 1.0 {n}\n" for n, value in enumerate(pb, 1))
     init = f"<init>\n2212 2212 {beam} {beam} 0 0 0 0 {strategy} {len(pb)}\n{rows}</init>\n"
@@ -99,19 +90,17 @@ def zh_lhe_text(decays, energy=240.0, lepton=11, stated=None):
     """
     p = math.sqrt((energy**2 - 216.2**2) * (energy**2 - 33.8**2)) / 2 / energy
     higgs, beam, events = math.hypot(p, 125), energy / 2, []
-    for pdg, (cos, sin) in zip(decays, _angles(decays, energy, lepton), strict=False):
+    for pdg in decays:
         rows = [f"{k * lepton} -1 0 0 0 0 0 0 {k * beam} {beam} 0" for k in (1, -1)]
-        rows.append(f"23 1 1 2 0 0 {-p * cos} 0 {-p * sin} {energy - higgs} 91.2")
-        rows.append(f"25 {2 if pdg else 1} 1 2 0 0 {p * cos} 0 {p * sin} {higgs} 125")
+        rows.append(f"23 1 1 2 0 0 {-p} 0 0 {energy - higgs} 91.2")
+        rows.append(f"25 {2 if pdg else 1} 1 2 0 0 {p} 0 0 {higgs} 125")
         mass = {5: 4.8, 4: 1.5}.get(pdg, 0)
         pair = (
             ((21, "501 502"), (21, "502 501")) if pdg == 21 else ((pdg, "501 0"), (-pdg, "0 501"))
         )
         for k, (own, colours) in zip((1, -1), pair if pdg else (), strict=False):
             across = k * math.sqrt(62.5**2 - mass**2)
-            rows.append(
-                f"{own} 1 4 4 {colours} {p * cos / 2} {across} {p * sin / 2} {higgs / 2} {mass}"
-            )
+            rows.append(f"{own} 1 4 4 {colours} {p / 2} {across} 0 {higgs / 2} {mass}")
         lines = "".join(f"{row} 0 9\n" for row in rows)
         events.append(f"<event>\n{len(rows)} 1 1 {energy} 0.0078 0.12\n{lines}</event>\n")
     beam = (stated or energy) / 2

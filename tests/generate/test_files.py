@@ -311,7 +311,6 @@ def test_an_lhe_files_named_weights_stay_as_they_are_written(read, tmp_path, blo
 
 
 PLAIN = lhe_text(WRITTEN)
-_, FIRST_EVENT, *_ = re.split("(?=<event>)", PLAIN)
 
 
 @pytest.mark.parametrize(
@@ -330,12 +329,19 @@ def test_an_lhe_file_loses_no_event_in_silence(read, tmp_path, text, message):
         read(path, pythia=BARE)
 
 
-def test_lhe_files_that_share_an_event_are_refused(read, tmp_path):
-    (tmp_path / "all.lhe").write_text(PLAIN)
-    (tmp_path / "rest.lhe").write_text(PLAIN.replace(FIRST_EVENT, ""))
-    facts = [read(tmp_path / name, pythia=BARE).attrs["file"] for name in ("all.lhe", "rest.lhe")]
+def test_lhe_files_that_share_an_event_are_refused_unless_each_repeats_it(read, tmp_path):
+    def shares(*momenta):
+        facts = []
+        for n, own in enumerate(momenta):
+            events = (re.search("(?s)<event>.*</event>\n", lhe_text([1], pt))[0] for pt in own)
+            path = tmp_path / f"{n}.lhe"
+            path.write_text(lhe_text([]).replace("</init>\n", "</init>\n" + "".join(events)))
+            facts.append(FileFacts(**read(path, pythia=BARE).attrs["file"]))
+        return shares_of(facts)
+
+    assert len(shares([50, 60, 60], [60, 60])) == 2
     with pytest.raises(UserError, match="events in common"):
-        shares_of([FileFacts(**own) for own in facts])
+        shares([50, 60], [60])
 
 
 def test_a_tune_leaves_the_shower_that_mc_at_nlo_needs(tmp_path):

@@ -79,4 +79,4 @@ class Ann(Tagger):
         return np.asarray(logits[:, 0] if logits.shape[1] == 1 else logits)
 
     def seconds_per_million(self, classes: int) -> float:
-        return self.epochs * (self.hidden + len(self.features)) * (classes - 1) / 280
+        return self.epochs * (self.hidden + len(self.features)) * (classes - 1) / 540

@@ -64,7 +64,7 @@ class Bdt(Tagger):
         return np.asarray(margins[0] if len(margins) == 1 else margins.T)
 
     def seconds_per_million(self, classes: int) -> float:
-        return self.trees * self.depth * (len(self.features) + 9) * (classes - 1) ** 2 / 1700
+        return self.trees * self.depth * (len(self.features) + 9) * (classes - 1) ** 2 / 1850
 
 
 def _alike_together(features: Array) -> Array:
