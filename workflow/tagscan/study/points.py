@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from itertools import combinations, product
-from operator import le
 
 from tagscan.data.samples import Role
 from tagscan.errors import UserError, suggest
@@ -121,14 +120,15 @@ def counted_elsewhere(study: Study) -> dict[str, str]:
     """The scans without a `sigma` that would count a number twice in the total, each with the scan
     that varies all its settings on all its sides: one with a `sigma`, or else a later one."""
     scans, varied, found, counted = study.scans, _varied(study), {}, list[str]()
+
+    def covers(other: str, scan: str) -> bool:
+        sides = zip(varied[other], varied[scan], strict=True)
+        has_sides = bool(scans[other].sigma) or all(theirs or not own for theirs, own in sides)
+        return has_sides and {*scans[scan].setting} <= {*scans[other].setting}
+
     numeric = [scan for scan in reversed(varied) if _is_numeric(study, scan)]
     for scan in sorted(numeric, key=lambda scan: not scans[scan].sigma):
-        rivals = [
-            other
-            for other in counted
-            if {*scans[scan].setting} <= {*scans[other].setting}
-            and (scans[other].sigma or all(map(le, *(map(bool, varied[s]) for s in (scan, other)))))
-        ]
+        rivals = [other for other in counted if covers(other, scan)]
         if rivals and not scans[scan].sigma:
             found[scan] = rivals[0]
         else:
