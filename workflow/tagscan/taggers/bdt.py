@@ -64,7 +64,8 @@ class Bdt(Tagger):
         return np.asarray(margins[0] if len(margins) == 1 else margins.T)
 
     def seconds_per_million(self, classes: int) -> float:
-        return self.trees * self.depth * (len(self.features) + 9) * (classes - 1) ** 2 / 1850
+        trees = self.trees * (classes if classes > 2 else 1)
+        return trees * self.depth * (len(self.features) + 9) / 1850
 
 
 def _alike_together(features: Array) -> Array:
