@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pyhepmc
-import pythia8mc
 from xopen import xopen
 
 from tagscan.generate import pythia, showered
@@ -103,13 +102,24 @@ def _on_cores(path: Path, cores: int) -> tuple[float, None]:
 def _write_lhe(path: Path) -> tuple[float, None]:
     """Top pairs, as their hard process alone."""
     hard = pythia.start([*_PROCESSES["top pairs"][1], "PartonLevel:all = off"], 1, "benchmark")
-    file = pythia8mc.LHEF3FromPythia8(hard.process, hard.infoPython())
-    file.openLHEF(str(path))
-    file.setInit()
+    lines = [
+        "<LesHouchesEvents>",
+        "<init>",
+        "2212 2212 6500 6500 0 0 0 0 3 1",
+        "1 0 1 1",
+        "</init>",
+    ]
     for _ in range(_SHOWERED):
         hard.next()
-        file.setEvent()
-    file.closeLHEF(True)
+        particles = list(hard.process)[3:]  # after the system and the beams
+        lines += ["<event>", f"{len(particles)} 1 1 {hard.process.scale()} 0.0078 0.12"]
+        for p in particles:
+            status = -1 if p.status() == -21 else 1 if p.isFinal() else 2
+            links = (max(p.mother1() - 2, 0), max(p.mother2() - 2, 0), p.col(), p.acol())
+            numbers = (p.id(), status, *links, p.px(), p.py(), p.pz(), p.e(), p.m(), 0, 9)
+            lines.append(" ".join(map(str, numbers)))
+        lines.append("</event>")
+    path.write_text("\n".join([*lines, "</LesHouchesEvents>\n"]))
     return 0, None
 
 
