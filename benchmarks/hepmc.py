@@ -103,7 +103,7 @@ def _write_lhe(path: Path) -> tuple[float, None]:
     """Top pairs, as their hard process alone."""
     hard = pythia.start([*_PROCESSES["top pairs"][1], "PartonLevel:all = off"], 1, "benchmark")
     lines = [
-        "<LesHouchesEvents>",
+        '<LesHouchesEvents version="1.0">',
         "<init>",
         "2212 2212 6500 6500 0 0 0 0 3 1",
         "1 0 1 1",
