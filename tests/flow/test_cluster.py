@@ -3,11 +3,12 @@
 import shlex
 import sys
 from types import ModuleType, SimpleNamespace
+from unittest.mock import Mock
 
 import yaml
 
 from support import ROOT
-from tagscan.flow.cluster import prepare_executor, submit_commands
+from tagscan.flow.cluster import prepare_executor, submit_commands, waits_in_groups
 
 PLUGIN = "snakemake_executor_plugin_htcondor"
 
@@ -49,3 +50,14 @@ def test_both_profiles_pack_and_retry_jobs_alike():
     )
     assert (slurm.pop("executor"), htcondor["executor"]) == ("slurm", "htcondor")
     assert slurm.items() <= htcondor.items()
+
+
+def test_a_group_runs_in_turn_and_others_wait_for_its_end():
+    first, second, third, outside = jobs = [Mock(jobid=n) for n in range(4)]
+    group = Mock(toposorted=[[first], [second, third]])
+    dag = Mock(
+        needrun_jobs=lambda: jobs,
+        get_job_group=lambda job: None if job is outside else group,
+        job_dependencies=lambda job: [] if job is first else [first],
+    )
+    assert waits_in_groups(dag) == {0: (), 1: (0,), 2: (1,), 3: (2,)}

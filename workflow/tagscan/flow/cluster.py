@@ -60,3 +60,19 @@ def _choose_status_command(executor_settings: Any) -> None:
     shown = subprocess.run(["scontrol", "show", "config"], capture_output=True, text=True).stdout
     if re.search(r"(?m)^AccountingStorageType\s*=\s*(accounting_storage/none|\(null\))", shown):
         executor_settings.status_command = "squeue"
+
+
+def waits_in_groups(dag: Any) -> dict[int, tuple[int, ...]]:
+    """By their ids, the further jobs that each waits for on a cluster. The jobs of a group run in
+    turn, and their outputs count only once its last has ended."""
+    jobs, before, last = list(dag.needrun_jobs()), dict[int, int](), dict[int, int]()
+    for group in {dag.get_job_group(job) for job in jobs} - {None}:
+        group.finalize()
+        order = [job.jobid for layer in group.toposorted for job in layer]
+        before |= dict(zip(order[1:], order, strict=False))
+        last |= dict.fromkeys(order, order[-1])
+    waits = {}
+    for job in jobs:
+        ends = {last.get(own.jobid) for own in dag.job_dependencies(job)} - {last.get(job.jobid)}
+        waits[job.jobid] = tuple(own for own in (*ends, before.get(job.jobid)) if own is not None)
+    return waits

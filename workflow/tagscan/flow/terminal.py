@@ -14,6 +14,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tagscan.cost import Cost
 from tagscan.flow import job as jobs
 from tagscan.flow import records
+from tagscan.flow.cluster import waits_in_groups
 from tagscan.flow.forecast import Forecast, Work, disk, duration
 from tagscan.flow.progress import Meter
 
@@ -143,9 +144,11 @@ class Terminal(LogHandlerBase):
     def _new_work(self) -> dict[Hashable, Work]:
         """The jobs that must run and are not yet known, but for those that only name targets."""
         dag, found = self._flow.workflow.dag, {}
+        waits = {} if self._flow.workflow.local_exec else waits_in_groups(dag)
         for job in dag.needrun_jobs():
             if (name := job.jobid) not in self._jobs and not job.rule.norun:
                 self._jobs[name], needs = job, tuple(own.jobid for own in dag.job_dependencies(job))
+                needs += waits.get(name, ())
                 other = Work(job.rule.name, "", _OTHER_JOB, needs)
                 found[name] = self._flow.work(job.rule.name, job.wildcards, needs) or other
         return found
