@@ -28,12 +28,10 @@ _SUCCEEDED = b"0"
 class ForkServer:
     """The server, as the process that starts it sees it. It ends with that process."""
 
-    def __init__(self, environment: Mapping[str, str], modules: Sequence[str] = ()) -> None:
-        """It starts at once to import these modules."""
-        self._is_used = False
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            code = f"from {__name__} import serve; serve({theirs.fileno()}, {[*modules]})"
+            code = f"from {__name__} import serve; serve({theirs.fileno()})"
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", code], env=environment, pass_fds=[theirs.fileno()]
             )
@@ -41,7 +39,7 @@ class ForkServer:
 
     def run(self, script: str, modules: Sequence[str], environment: Mapping[str, str]) -> bool:
         """Whether the script succeeded. It finds these modules imported, as all later ones do."""
-        self._is_used, (reading, writing) = True, os.pipe()
+        reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as outcome:
             try:
                 request = json.dumps([script, modules, environment]).encode()
@@ -53,17 +51,14 @@ class ForkServer:
     def close(self) -> None:
         """End the server, once its jobs have ended."""
         self._socket.close()
-        if not self._is_used:
-            self._process.kill()  # It may still be importing.
         self._process.wait()
 
 
-def serve(descriptor: int, first_modules: Sequence[str]) -> NoReturn:
+def serve(descriptor: int) -> NoReturn:
     """Run each script that arrives at this socket, until its other end is closed."""
     interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the jobs.
     requests = socket.socket(fileno=descriptor)
     gc.disable()  # A collection in a job would copy every page that it visits.
-    _load(first_modules)
     while (received := socket.recv_fds(requests, _MESSAGE_BYTES, 1))[0]:
         (script, modules, environment), (outcome,) = json.loads(received[0]), received[1]
         _load(modules)

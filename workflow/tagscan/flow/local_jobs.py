@@ -4,7 +4,6 @@ import ast
 import os
 import subprocess
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from snakemake.script import PythonScript
@@ -14,7 +13,6 @@ from tagscan.flow.fork_server import ForkServer
 from tagscan.flow.steps import Step
 
 _THREAD_LIMITS = ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
 _TEMPORARY_FOLDERS = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 # Keeping freed memory for the next array, in huge pages, spares a tenth of most jobs' time.
 _ALLOCATION = ":".join(
@@ -37,16 +35,10 @@ _IMPORTED_LATE = {
 """What else is worth having ready, by the rule and a module that defines some of its settings."""
 
 
-@cache
-def running_server() -> ForkServer:
-    """The run's one server. Started early, it does its imports while Snakemake builds its graph."""
-    environment = {"GLIBC_TUNABLES": _ALLOCATION} | os.environ | _ONE_THREAD
-    return ForkServer(environment, (*_EVERY_JOB, "tagscan.data.events", "numba"))
-
-
 def fork_jobs(steps: Mapping[str, Step]) -> None:
     """Have the server run the scripts of these rules."""
-    server = running_server()
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
+    server = ForkServer({"GLIBC_TUNABLES": _ALLOCATION} | os.environ | one_thread)
     afresh = PythonScript.execute_script
 
     def execute_script(job: Any, fname: str, edit: bool = False) -> None:
@@ -55,7 +47,7 @@ def fork_jobs(steps: Mapping[str, Step]) -> None:
             return
         temporary = dict.fromkeys(_TEMPORARY_FOLDERS, str(job.resources.tmpdir))
         modules = _modules(job, steps[job.rulename])
-        if not server.run(fname, modules, os.environ | _ONE_THREAD | temporary):
+        if not server.run(fname, modules, os.environ | one_thread | temporary):
             raise subprocess.CalledProcessError(1, fname)
 
     PythonScript.execute_script = execute_script

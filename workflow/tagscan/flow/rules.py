@@ -86,21 +86,10 @@ class Flow:
         """A study's plan. It needs the event files, so any rule that makes them runs first."""
         if name not in self._plans:
             self._lift_rate_limit()
-            if self._forks_jobs and not self.workflow.dryrun:
-                from tagscan.flow.local_jobs import running_server
-
-                running_server()
             if self.made_events({"study": name}):
                 self._checkpoints.event_files.get(study=name)
             self._plans[name] = Plan(name, LIBRARY.load(name, self._request.overrides))
         return self._plans[name]
-
-    @property
-    def _forks_jobs(self) -> bool:
-        """Whether this process is running jobs on its own machine, where forking is safe."""
-        workflow = self.workflow
-        is_local = workflow.scheduling_settings and workflow.local_exec and workflow.is_main_process
-        return bool(is_local) and sys.platform == "linux"
 
     def _lift_rate_limit(self) -> None:
         """The default limit on submissions protects a cluster. In a local run it only leaves a
@@ -131,7 +120,7 @@ class Flow:
         """Keep the last results, and then remove those that this run outdates and leaves be."""
         if not self.workflow.local_exec:
             prepare_executor(self.workflow.executor_settings)
-        elif self._forks_jobs:
+        elif self.workflow.is_main_process and sys.platform == "linux":  # where forking is safe
             from tagscan.flow.local_jobs import fork_jobs
 
             fork_jobs(self._steps)
