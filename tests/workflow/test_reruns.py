@@ -130,14 +130,14 @@ def test_the_last_finished_results_outlive_reruns_failed_or_not(project):
     assert project.would_run("results/tiny/tables/nominal.md")["train_tagger"] == 1
 
 
-def test_a_partial_run_leaves_no_point_of_earlier_settings_beside_nominal(project):
+def test_a_partial_run_leaves_no_point_of_earlier_settings_beside_nominal(project, caplog):
     point = next(project.results.glob("points/size_*")).name
     project.change({"taggers": {"bdt": {"depth": 2}}})
     project.run("results/tiny/tables/nominal.md")
     results = Results(project.results)
-    for stale in (lambda: results.metrics(point), lambda: results.model("bdt", point)):
-        with pytest.raises(UserError, match=point):
-            stale()
+    with pytest.raises(UserError, match=point):
+        results.metrics(point)
+    assert results.model("bdt", point).fits and "from earlier settings" in caplog.text
     assert len(Results(project.results / "previous").metrics(point))
 
 

@@ -1,6 +1,7 @@
 """The Python API: open what a study stored, with the settings that it was stored with."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from tagscan.evaluate.settings import NOMINAL
 from tagscan.flow.records import record_path
 from tagscan.train.model import Model
 from tagscan.train.templates import with_jet_weights
+
+log = logging.getLogger(__name__)
 
 _NAMES = ("point", "tagger", "training", "trained_on")
 
@@ -77,9 +80,7 @@ class Results:
         """A tagger as it was trained at a point."""
         metrics = self.folder / "points" / point / "metrics.csv"
         if point != NOMINAL and record_path(metrics).exists() and not metrics.exists():
-            raise UserError(
-                f"{metrics}: the study has changed since this point ran. Build it again."
-            )
+            log.warning("%s is from earlier settings of the study. Build it again.", metrics.parent)
         return Model.load(self._file(f"points/{point}/models/{tagger}.npz"))
 
     def scores(self, tagger: str, point: str = NOMINAL) -> pd.DataFrame:
