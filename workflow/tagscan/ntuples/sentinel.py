@@ -60,11 +60,11 @@ class Sentinels:
         """One chunk of a column."""
         if values.dtype.kind != "f" or not (exactly := values == -1).any():
             return values
-        rest = values[~exactly & np.isfinite(values)]
-        if len(rest) and self._in_scores:
+        undecided = self._in_scores or name not in self._decided
+        if undecided and len(rest := values[~exactly & np.isfinite(values)]):
             is_real = name in self._scores or bool((rest % 1).any())
-            self._decided[name] = is_real and self._scores[name].is_none(name, values)
-        elif len(rest) and name not in self._decided:
-            probable = rest.min() >= 0 and rest.max() <= MAX_PROBABILITY
-            self._decided[name] = bool(probable and (rest % 1).any())
+            if self._in_scores:
+                self._decided[name] = is_real and self._scores[name].is_none(name, values)
+            else:
+                self._decided[name] = is_real and 0 <= rest.min() <= rest.max() <= MAX_PROBABILITY
         return np.where(exactly, np.nan, values) if self._decided.get(name, True) else values

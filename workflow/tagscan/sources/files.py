@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -81,9 +82,7 @@ class Files(Source):
         return [self.shard("file", MIXED, index) for index in range(len(self.files))]
 
     def size(self, shard: ShardId) -> int:
-        path = Path(self.files[shard.index])
-        kind = "lhe" if kind_of(path) == "lhe" else "hepmc"
-        return min(_events_in(path, kind), MAX_EVENTS) * _JETS_PER_EVENT
+        return min(_events_in(Path(self.files[shard.index]))[1], MAX_EVENTS) * _JETS_PER_EVENT
 
     def available(self, role: Role, name: str) -> int:
         """Only the reading tells, so this merely sizes jobs."""
@@ -103,9 +102,8 @@ class Files(Source):
 
     def _seconds(self, path: Path) -> float:
         """About how long one core takes for a file."""
-        if kind_of(path) != "lhe":
-            return 2e-4 * _events_in(path, "hepmc")
-        return (6e-4 if self.collisions.are_leptons else 7e-3) * _events_in(path, "lhe")
+        kind, events = _events_in(path)
+        return events * (2e-4 if kind != "lhe" else 6e-4 if self.collisions.are_leptons else 7e-3)
 
     def identity(self, seed: int, checksums: Checksums) -> tuple[Any, ...]:
         settings = self._settings_dump("files", "split", "cross_sections", "beams", "energy")
@@ -185,7 +183,14 @@ class Files(Source):
         return read_file(self, shard, seed)
 
 
-def _events_in(path: Path, kind: str) -> int:
-    """A guess from the file's size."""
-    is_compressed = path.suffix in (".gz", ".zst", ".xz", ".bz2")
-    return path.stat().st_size // _BYTES_PER_EVENT[kind][is_compressed] + 1
+def _events_in(path: Path) -> tuple[str, int]:
+    """Whether a file is sized as LHE or as HepMC, and a guess from its size."""
+    status, is_compressed = path.stat(), path.suffix in (".gz", ".zst", ".xz", ".bz2")
+    kind = _sized_as(path.absolute(), status.st_size, status.st_mtime_ns)
+    return kind, status.st_size // _BYTES_PER_EVENT[kind][is_compressed] + 1
+
+
+@cache
+def _sized_as(path: Path, *state: int) -> str:
+    """A plan asks for every file's size many times, and need open each only once."""
+    return "lhe" if kind_of(path) == "lhe" else "hepmc"
