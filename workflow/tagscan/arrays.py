@@ -66,3 +66,8 @@ def bin_numbers(values: Array, inner_edges: Sequence[float]) -> Array:
     for edge in inner_edges:
         found += (values >= np.float64(edge)).view(np.int8)
     return found
+
+
+def ratio_or_zero(above: Array, below: Array) -> Array:
+    """One array over the other, and zero where that is zero."""
+    return np.asarray(above / np.where(below, below, np.inf))

@@ -13,7 +13,7 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 
-from tagscan.arrays import Array, Awkward
+from tagscan.arrays import Array, Awkward, ratio_or_zero
 from tagscan.data.lists import columns, flat, lengths, list_names, lists, plain_columns, records
 from tagscan.data.productions import FileFacts, Share, shares_of
 from tagscan.data.samples import MIN_JETS, Sample
@@ -83,15 +83,10 @@ def copy_reweighted(path: Path, copy: Path, weigh: Reweighting) -> None:
             rows = trees[_ROWS]
             old, rows["weight"] = rows["weight"], weigh(shard, names, rows.__getitem__)
             for key in (f"weight_{n}" for n in range(len(names))):
-                rows[key] = rows[key] * _change(old, rows["weight"])
+                rows[key] = rows[key] * ratio_or_zero(rows["weight"], old)
             for tree, table in trees.items():
                 written.extend(tree, table)
         written.header = file.header
-
-
-def _change(old: Array, new: Array) -> Array:
-    """The factor by which named weights follow a new nominal one."""
-    return np.asarray(new / np.where(old, old, np.inf))
 
 
 def read_header(path: Path) -> Header:
@@ -192,7 +187,7 @@ def _read_part(
 
     found: dict[str, Awkward] = {name: column(name) for name in plain if name in wanted}
     own = weigh(shard, list(named.values()), column) if weigh else found["weight"]
-    scale = factor * _change(found["weight"], own) if weigh and weights else factor
+    scale = factor * ratio_or_zero(own, found["weight"]) if weigh and weights else factor
     found["weight"] = factor * own
     if weights:
         found["weights"] = records(

@@ -31,15 +31,14 @@ def write_scores(
 ) -> None:
     """Write the scores of the models trained at this point, and of the `frozen` nominal ones."""
     loaded = [(Model.load(file), "") for file in models] + [(Model.load(f), FROZEN) for f in frozen]
-    first, files = loaded[0][0], read_header(candidates[0])["pipeline"]["source"].get("files")
+    first, pipeline = loaded[0][0], read_header(candidates[0])["pipeline"]
     fields, done = {*_BESIDE_SCORES}.union(*(model.fields for model, _ in loaded)), 0
     with write_trees(path, SCORES) as file:
         for part in read_sample(candidates, test, fields):
             trees = {"scores": columns(part, _BESIDE_SCORES)}
             tested = np.unique(trees["scores"]["group"])
             for model, suffix in loaded:
-                # Other files number their events alike. Their content decides each one's sample.
-                if model.pipeline["source"].get("files") == files:
+                if model.shares_numbering(pipeline):
                     require_disjoint({"test": tested, "A, C or validation": model.groups})
                 for training, scores in model.scores(part, by_class).items():
                     if not np.isfinite(scores).all():

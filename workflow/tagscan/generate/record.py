@@ -12,7 +12,7 @@ import awkward as ak
 import numpy as np
 import vector
 
-from tagscan.arrays import Array, Table, offsets, owners, take
+from tagscan.arrays import Array, Table, offsets, owners, ratio_or_zero, take
 from tagscan.data.truth import Origin
 from tagscan.generate import pythia
 from tagscan.generate.history import decays_of, marks_of, origins_of
@@ -58,7 +58,7 @@ def from_pythia(batch: Any, generator: Any) -> Record:
 
 def ratios_to(nominal: Array, named: Iterable[tuple[str, Array]]) -> Table:
     """Each named weight over the nominal one; zero where that is zero."""
-    return {name: own / np.where(nominal, nominal, np.inf) for name, own in named}
+    return {name: ratio_or_zero(own, nominal) for name, own in named}
 
 
 def flat_record(batch: Any) -> Table:

@@ -187,8 +187,8 @@ def _numbers(cells: Any) -> Any:
 
 
 def _lacks_values(cells: Sequence[str]) -> bool:
-    """Whether it is a row with a word for a missing number. Units may say - or none."""
-    return any(cell.lower() in ("nan", "-nan", "na", "#n/a", "<na>", "null") for cell in cells)
+    """Whether it is a row with a word for a missing number, other than those that units use."""
+    return bool({cell.lower() for cell in cells} & {*_MISSING} - {"", "-", "n/a", "none"})
 
 
 def _header(lines: dict[int, str], separator: str, width: int) -> tuple[int, int, list[str]] | None:

@@ -85,7 +85,7 @@ def _varied(findings: Findings, series: Series, read: Callable[[Series], Array])
         if len(shifts) == 1:
             shifts = [shifts[0] if point else -shifts[0] for point in pair]
         found |= {f"{side}_{scan}": central + own for side, own in zip(SIDES, shifts, strict=True)}
-    return {name: values.clip(0, 1) for name, values in found.items()}
+    return found
 
 
 def _efficiency(findings: Findings, series: Series) -> Node:

@@ -67,6 +67,11 @@ class Model:
         """Belle II's own name for the score of this model."""
         return "qrTFLAT" if self.calibrations and self.params.tagger.kind == "transformer" else None
 
+    def shares_numbering(self, pipeline: Header) -> bool:
+        """Whether its `groups` mean the same events in this pipeline. Other files number theirs
+        alike."""
+        return bool(self.pipeline["source"].get("files") == pipeline["source"].get("files"))
+
     def output(self, fit: str, candidates: Awkward) -> Array:
         """One fit's raw output, for candidates that have their jet weights."""
         return self.params.tagger.score(self.fits[fit], self.params.tagger.inputs(candidates))

@@ -71,8 +71,7 @@ def train(
         first = Model.load(start)
         tagger = tagger.model_copy(update={"features": first.params.tagger.features})
         params, seen = params.model_copy(update={"tagger": tagger}), model.groups
-        # Other files number their events alike.
-        if first.pipeline["source"].get("files") == pipeline["source"].get("files"):
+        if first.shares_numbering(pipeline):
             seen = np.union1d(first.groups, seen)
         model = replace(model, params=params, fits=first.fits, ranking=first.ranking, groups=seen)
     return fit_all(model, samples, checkpoints)
